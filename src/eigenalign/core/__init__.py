@@ -1,0 +1,1 @@
+"""Kernels, spectra, ridge paths, risk and bounds: arrays in, arrays out."""

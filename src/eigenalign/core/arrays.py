@@ -1,0 +1,135 @@
+"""What the array API standard leaves out, so that NumPy and PyTorch share all other code."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from array_api_compat import array_namespace, device, is_torch_array
+
+from eigenalign.errors import InputError
+
+Array: TypeAlias = Any
+"""A NumPy array or a PyTorch tensor."""
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+# The divide-and-conquer workspace, 2 n^2 + 6 n + 1, overflows 32-bit LAPACK from here on.
+# SciPy's wheels are 32-bit but can work in place; NumPy's are 64-bit but copy.
+_LAPACK32_LIMIT = 32_767
+
+
+def namespace(array: Array) -> Any:
+    """The array API namespace that `array` belongs to."""
+    return array_namespace(array)
+
+
+def floats(values: Any) -> Array:
+    """`values` as float64, left on their device."""
+    return values.double() if is_torch_array(values) else np.asarray(values, dtype=np.float64)
+
+
+def like(values: Any, model: Array) -> Array:
+    """`values` as float64 on the device of `model`."""
+    if not is_torch_array(model):
+        return floats(to_numpy(values))
+    return values.to(model) if is_torch_array(values) else model.new_tensor(np.array(values))
+
+
+def full(shape: tuple[int, ...], value: float, model: Array) -> Array:
+    """A new float64 array on the device of `model`."""
+    xp = namespace(model)
+    return xp.full(shape, value, dtype=xp.float64, device=device(model))
+
+
+def identity(size: int, model: Array) -> Array:
+    """The identity matrix on the device of `model`."""
+    xp = namespace(model)
+    return xp.eye(size, dtype=xp.float64, device=device(model))
+
+
+def columns(values: Array) -> Array:
+    """A vector as one column; a matrix as it is."""
+    return values[:, None] if values.ndim == 1 else values
+
+
+def to_numpy(array: Array) -> Any:
+    """`array` in main memory."""
+    return array.cpu().numpy() if is_torch_array(array) else np.asarray(array)
+
+
+def to_device(array: Any, name: str) -> Array:
+    """`array` as float64 on "cpu" (NumPy), "cuda", "cuda:1", ... or "torch" (CPU tensors)."""
+    if name == "cpu":
+        return floats(array)
+    if name != "torch" and name.partition(":")[0] != "cuda":
+        raise InputError(f"Unknown device {name!r}. Use cpu, cuda, cuda:N or torch.")
+    try:
+        import torch
+    except ImportError:
+        raise InputError(
+            f"Device {name!r} needs PyTorch. Install the 'gpu' extra, or use device cpu."
+        ) from None
+    if name != "torch" and int(name.partition(":")[2] or 0) >= torch.cuda.device_count():
+        raise InputError(
+            f"Device {name!r} was asked for, but PyTorch sees {torch.cuda.device_count()} "
+            "GPUs here. Run on a machine that has it, or use device cpu."
+        )
+    return torch.tensor(floats(array), device="cpu" if name == "torch" else name)
+
+
+def block_length(width: int, model: Array) -> int:
+    """How many rows of `width` numbers to handle at once: 8 MB on a CPU, 512 MB on a GPU."""
+    on_gpu = is_torch_array(model) and model.is_cuda
+    return max(1, 2 ** (26 if on_gpu else 20) // max(width, 1))
+
+
+def slices(count: int, length: int) -> Iterator[slice]:
+    """Cover range(count) in pieces of at most `length`."""
+    return (slice(start, min(start + length, count)) for start in range(0, count, length))
+
+
+def eigh_in_place(matrix: Array) -> tuple[Array, Array]:
+    """Ascending eigenpairs of a symmetric matrix, which may be destroyed."""
+    size = matrix.shape[0]
+    if is_torch_array(matrix):
+        try:
+            values, vectors = namespace(matrix).linalg.eigh(matrix)
+        except RuntimeError as error:
+            raise InputError(
+                f"PyTorch could not decompose {size:,} rows ({str(error).splitlines()[0]}). "
+                f"It needs {48 * size**2 / 1e9:.1f} GB on the device, and older CUDA stops near "
+                "25,000 rows. Use the low-rank route, or device cpu."
+            ) from None
+        return values, vectors
+    if size >= _LAPACK32_LIMIT:
+        return np.linalg.eigh(matrix)
+    from scipy.linalg import eigh
+
+    return eigh(matrix.T, driver="evd", overwrite_a=True, check_finite=False)
+
+
+def inverse_cholesky(matrix: Array) -> Array:
+    """L^-1 for the lower factor L L' = `matrix`, which may be destroyed.
+
+    Raises numpy.linalg.LinAlgError unless the matrix is positive definite.
+    """
+    if is_torch_array(matrix):
+        import torch
+
+        factor, failed = torch.linalg.cholesky_ex(matrix)
+        if not failed:
+            return torch.linalg.solve_triangular(factor, identity(len(matrix), matrix), upper=False)
+    else:
+        from scipy.linalg.lapack import dpotrf, dtrtri
+
+        factor, failed = dpotrf(matrix.T, lower=True, overwrite_a=True)
+        if not failed:
+            return dtrtri(factor, lower=True, overwrite_c=True)[0]
+    raise np.linalg.LinAlgError("the matrix is not positive definite")
+
+
+def add_to_diagonal(matrix: Array, value: Array) -> Array:
+    """Add `value` to the diagonal of `matrix`, in place, and return the matrix."""
+    index = np.arange(matrix.shape[0])
+    matrix[index, index] += value
+    return matrix

@@ -1,0 +1,107 @@
+"""Many train/test splits of one pool, without an intercept or weights."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from eigenalign.core.arrays import Array, inverse_cholesky, like, namespace
+from eigenalign.core.ridge import RidgePath, fit_path
+from eigenalign.core.spectrum import Spectrum, decompose
+
+# The pool's inverse loses about log10((d_1 + z) / (d_n + z)) digits; past this, refit instead.
+_CONDITION_LIMIT = 1e9
+
+
+def training_sets(pool: int, size: int, repeats: int, seed: int) -> list[Array]:
+    """Sorted random subsets of the pool. More repeats leave the earlier ones as they were."""
+    draws = (np.random.default_rng([seed, repeat]).permutation(pool) for repeat in range(repeats))
+    return [np.sort(order[:size]) for order in draws]
+
+
+def complement(pool: int, rows: Array) -> Array:
+    """The pool's other rows, sorted."""
+    return np.setdiff1d(np.arange(pool), rows)
+
+
+class Split(Protocol):
+    """The residuals, y minus the prediction, of one fit."""
+
+    @property
+    def train(self) -> Array:
+        """Shape (training rows, t)."""
+
+    @property
+    def test(self) -> Array:
+        """Shape (other rows, t)."""
+
+
+def resample(
+    matrix: Array, spectrum: Spectrum, targets: Array, ridges: Array, sets: Sequence[Array]
+) -> Iterator[tuple[int, int, Split]]:
+    """Yield (place in `sets`, place in `ridges`, residuals) for a fit on each training set.
+
+    If most of the pool is trained on, every split is read off the pool's own inverse
+    G = (K + z)^-1: the residuals on the test rows S solve G_SS r = (G y)_S. Otherwise, and where
+    G is too ill-conditioned, each training set is decomposed once for all ridges.
+    """
+    path = fit_path(spectrum, targets, ridges)
+    d = spectrum.eigenvalues
+    shortcut = (d[0] + path.ridges < _CONDITION_LIMIT * (d[-1] + path.ridges)).tolist()
+    if any(not spectrum.size / 2 < len(train) < spectrum.size for train in sets):
+        shortcut = [False] * len(shortcut)
+    splits = [(train, complement(spectrum.size, train)) for train in sets]
+
+    for place in np.flatnonzero(shortcut).tolist():
+        half = spectrum.eigenvectors * namespace(d).sqrt(path.inverses[place])
+        inverse = half @ half.T
+        del half
+        duals = inverse @ path.weighted
+        for repeat, rows in enumerate(splits):
+            yield repeat, place, _HeldOut(inverse, duals, float(path.ridges[place]), *rows)
+        del inverse
+
+    if refitted := [place for place, taken in enumerate(shortcut) if not taken]:
+        matrix = like(matrix, d)
+        for repeat, (train, test) in enumerate(splits):
+            own = decompose(matrix[train[:, None], train], overwrite=True)
+            fit = fit_path(own, path.weighted[train], path.ridges)
+            across, truth = matrix[test[:, None], train], path.weighted[test]
+            for place in refitted:
+                yield repeat, place, _Refitted(fit.at(path.ridges[place]), across, truth)
+
+
+@dataclass(frozen=True)
+class _HeldOut:
+    inverse: Array
+    duals: Array
+    ridge: float
+    train_rows: Array
+    test_rows: Array
+
+    @cached_property
+    def test(self) -> Array:
+        factor = inverse_cholesky(self.inverse[self.test_rows][:, self.test_rows])
+        return (factor.T @ factor) @ self.duals[self.test_rows]
+
+    @property
+    def train(self) -> Array:
+        across = self.inverse[self.train_rows[:, None], self.test_rows]
+        return self.ridge * (self.duals[self.train_rows] - across @ self.test)
+
+
+@dataclass(frozen=True)
+class _Refitted:
+    fit: RidgePath
+    across: Array
+    truth: Array
+
+    @cached_property
+    def test(self) -> Array:
+        return self.truth - self.fit.predict(self.across)[0]
+
+    @property
+    def train(self) -> Array:
+        return self.fit.filtered(self.fit.lost, self.fit.modes.combine)[0]
