@@ -1,0 +1,30 @@
+"""Rebuild the paper and run the configured studies. docs/pipeline.md explains how."""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+include: "rules/common.smk"
+include: "rules/data.smk"
+include: "rules/spectra.smk"
+include: "rules/fits.smk"
+include: "rules/paper.smk"
+
+
+rule all:
+    default_target: True
+    localrule: True
+    input:
+        jobs.files(TARGETS["paper"]),
+
+
+# One target for each experiment, for "paper" and for "studies".
+for target, steps in TARGETS.items():
+
+    rule:
+        name:
+            target
+        localrule: True
+        input:
+            jobs.files(steps),

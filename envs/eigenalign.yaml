@@ -1,0 +1,15 @@
+# The environment of every job that does not import PyTorch, for "--sdm conda".
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - array-api-compat=1.15.0
+  - jinja2=3.1.6
+  - matplotlib-base=3.11.2
+  - mlxtend=0.24.0
+  - numpy=2.5.5
+  - pandas=3.0.6
+  - pyarrow=25.0.0
+  - python-calamine=0.6.1
+  - scikit-learn=1.9.1
+  - scipy=1.18.1

@@ -1,0 +1,12 @@
+# The environment of the jobs that read official image files or run on a GPU, for "--sdm conda".
+# conda picks the CUDA build of PyTorch where it finds a driver.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - array-api-compat=1.15.0
+  - numpy=2.5.5
+  - pandas=3.0.6
+  - pyarrow=25.0.0
+  - scipy=1.18.1
+  - torchvision=0.28.0

@@ -1,0 +1,1 @@
+"""Image sets and users' tables in, arrays out; the stored formats."""

@@ -1,0 +1,56 @@
+"""A user's .npz file, whose arrays can be sized up before they are read."""
+
+import math
+import zipfile
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from eigenalign.core.arrays import Array
+from eigenalign.errors import InputError
+
+
+class Archive:
+    """Open it with `with`. Arrays of Python objects are refused, since they are pickles."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            self._zip = zipfile.ZipFile(path)
+        except (OSError, zipfile.BadZipFile) as error:
+            raise InputError(f"Cannot open {path} ({error}). Save it with numpy.savez.") from None
+        self.names = [name.removesuffix(".npy") for name in self._zip.namelist()]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._zip.close()
+
+    def require(self, *names: str) -> None:
+        """Refuse the file unless it has these arrays."""
+        if absent := [name for name in names if name not in self.names]:
+            raise InputError(
+                f"{self.path} has no array {absent[0]!r}, only {', '.join(self.names)}. "
+                f"Save it with the arrays {', '.join(names)}."
+            )
+
+    def cells(self, name: str) -> int:
+        """How many entries an array has, from its header alone."""
+        with self._zip.open(f"{name}.npy") as stream:
+            major = np.lib.format.read_magic(stream)[0]
+            formats = np.lib.format
+            header = formats.read_array_header_1_0 if major == 1 else formats.read_array_header_2_0
+            return math.prod(header(stream)[0])
+
+    def __getitem__(self, name: str) -> Array:
+        self.require(name)
+        try:
+            with self._zip.open(f"{name}.npy") as stream:
+                return np.lib.format.read_array(stream, allow_pickle=False)
+        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise InputError(
+                f"Cannot read the array {name!r} of {self.path} ({error}). Save it again as "
+                "numbers or fixed-width text; Python objects are never loaded."
+            ) from None

@@ -1,0 +1,29 @@
+"""Rank correlations that stay defined for constant or infinite input."""
+
+import numpy as np
+import pandas as pd
+
+from eigenalign.core.arrays import Array
+
+
+def spearman(first: Array, second: Array, given: Array | None = None) -> float:
+    """Spearman's correlation, with the linear trend in the ranks of `given` removed from both.
+
+    It is 0 where either side does not vary.
+    """
+    a, b = _centred_ranks(first), _centred_ranks(second)
+    if given is not None and (trend := _centred_ranks(given)).any():
+        a, b = (x - trend * (x @ trend) / (trend @ trend) for x in (a, b))
+    norms = np.linalg.norm(a) * np.linalg.norm(b)
+    return float(a @ b / norms) if norms > 1e-9 else 0.0
+
+
+def ratio(numerator: Array, denominator: Array) -> Array:
+    """numerator / denominator, where 0 / 0 is 1 and anything else over 0 is infinite."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        return np.where(numerator == denominator, 1.0, np.divide(numerator, denominator))
+
+
+def _centred_ranks(values: Array) -> Array:
+    ranks = pd.Series(np.asarray(values)).rank().to_numpy()
+    return ranks - (len(ranks) + 1) / 2

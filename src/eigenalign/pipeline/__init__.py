@@ -1,0 +1,1 @@
+"""The plan that the Snakemake rules carry out: jobs, their keys and their resources."""

@@ -1,0 +1,65 @@
+"""One job of the pipeline, identified by everything that its result depends on."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from eigenalign.pipeline.fingerprint import fingerprint
+from eigenalign.pipeline.resources import Cost
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A call of scripts/`rule`.py. Other steps among the `arguments` stand for their outputs."""
+
+    rule: str
+    arguments: dict[str, Any]
+    cost: Cost = field(default_factory=Cost)
+    name: str | None = None
+    """The wildcard of a result with a fixed, public path. Other outputs are named by `key`."""
+    hints: dict[str, Any] = field(default_factory=dict)
+    """Further arguments that do not affect the result, such as where a hashed file is."""
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of the arguments, the steps upstream and the code."""
+        module = self.arguments.get("function", "").partition(":")[0] or None
+        content = [fingerprint(self.rule, module), substituted(self.arguments, lambda s: s.key)]
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:20]
+
+    @property
+    def wildcard(self) -> str:
+        """What tells this step from the rule's others."""
+        return self.key if self.name is None else self.name
+
+
+def substituted(value: Any, replace: Callable[[Step], Any]) -> Any:
+    """`value` with every step in it replaced."""
+    if isinstance(value, dict):
+        return {key: substituted(item, replace) for key, item in value.items()}
+    if isinstance(value, list):
+        return [substituted(item, replace) for item in value]
+    return replace(value) if isinstance(value, Step) else value
+
+
+def steps_in(value: Any) -> Iterator[Step]:
+    """The steps that `value` holds directly."""
+    if isinstance(value, Step):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from steps_in(item)
+
+
+def upstream(value: Any) -> list[Step]:
+    """The steps in `value` and all that they need, each once."""
+    found: dict[tuple[str, str], Step] = {}
+    waiting = list(steps_in(value))
+    while waiting:
+        step = waiting.pop()
+        if found.setdefault((step.rule, step.wildcard), step) is step:
+            waiting += steps_in(step.arguments)
+    return list(dict.fromkeys(found.values()))

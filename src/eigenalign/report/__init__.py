@@ -1,0 +1,1 @@
+"""Tables in; figures and pages out. Nothing here fits a model."""

@@ -1,0 +1,99 @@
+"""One look for every figure: legible at column width, and safe for colour-blind readers."""
+
+import io
+from contextlib import AbstractContextManager
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+BLUE, RED, GREEN = COLOURS[:3]
+GREY = "#666666"
+MARKERS = "os^DvPX"
+WIDTH = 7.2  # inches: a full page's text
+
+
+def styled() -> AbstractContextManager[None]:
+    """The settings to draw and render under."""
+    settings: Any = {
+        "font.size": 8.5,
+        "axes.titlesize": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.grid": True,
+        "axes.axisbelow": True,
+        "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+        "grid.color": "#e8e8e8",
+        "legend.frameon": False,
+        "legend.fontsize": 8,
+        "lines.linewidth": 1.3,
+        "lines.markersize": 3.5,
+        "xtick.minor.visible": False,
+        "pdf.fonttype": 42,
+        "savefig.dpi": 200,
+    }
+    return mpl.rc_context(settings)
+
+
+def panels(
+    rows: int = 1, columns: int = 1, height: float = 2.7, **options: Any
+) -> tuple[Figure, Any]:
+    """A figure and its axes, shape (rows, columns). `height` is a row's, in inches."""
+    width = WIDTH if columns > 1 else 0.8 * WIDTH
+    figure = Figure(figsize=(max(width, 2.3 * columns), rows * height + 0.35), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **options)
+
+
+def render(figure: Figure, kind: str) -> bytes:
+    """The figure as a "pdf" or "png" that has no date in it."""
+    stream = io.BytesIO()
+    figure.savefig(stream, format=kind, metadata={"CreationDate": None} if kind == "pdf" else None)
+    figure.set_layout_engine("none")  # the next format keeps this layout
+    return stream.getvalue()
+
+
+def legend_below(figure: Figure, columns: int = 6) -> None:
+    """One legend for all the panels."""
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+
+
+def band(axes: Axes, table: pd.DataFrame, x: str, y: str, **line: Any) -> None:
+    """The median of `y` over repeats against `x`, in a band from the 10th to the 90th percentile."""
+    finite = table[np.isfinite(table[y])].groupby(x)[y]
+    middle = finite.median()
+    (drawn,) = axes.plot(middle.index, middle, **line)
+    low, high = finite.quantile(0.1), finite.quantile(0.9)
+    axes.fill_between(middle.index, low, high, color=drawn.get_color(), alpha=0.18, linewidth=0)
+
+
+def ordered(table: pd.DataFrame, column: str) -> list[tuple[Any, pd.DataFrame, Any]]:
+    """(value, its rows, its colour) for each value of a numeric column, from dark to light."""
+    groups = list(table.groupby(column))
+    colours = mpl.colormaps["viridis"](np.linspace(0, 0.85, len(groups)))
+    return [(value, rows, colour) for (value, rows), colour in zip(groups, colours, strict=True)]
+
+
+def shade_noise(axes: Axes, table: pd.DataFrame) -> None:
+    """Hatch the ranks whose eigenvectors are rounding noise."""
+    noise = table.groupby("rank").rounding_noise.any()
+    ranks = noise.index.to_numpy()
+    edges = np.concatenate([ranks[:1], (ranks[1:] + ranks[:-1]) / 2, ranks[-1:]])
+    changes = np.flatnonzero(np.diff(noise.to_numpy(), prepend=False, append=False))
+    for start, stop in changes.reshape(-1, 2):
+        look: dict[str, Any] = {
+            "facecolor": "#f2f2f2",
+            "edgecolor": "#cccccc",
+            "hatch": "//",
+            "lw": 0,
+        }
+        axes.axvspan(edges[start], edges[stop], zorder=0, label="rounding noise", **look)

@@ -1,0 +1,1 @@
+"""The typed config. Its defaults, and what each key means, are in config.yaml."""
