@@ -9,6 +9,7 @@ dependencies:
   - mlxtend=0.24.0
   - numpy=2.5.5
   - pandas=3.0.6
+  - psutil=7
   - pyarrow=25.0.0
   - python-calamine=0.6.1
   - scikit-learn=1.9.1

@@ -7,6 +7,7 @@ dependencies:
   - array-api-compat=1.15.0
   - numpy=2.5.5
   - pandas=3.0.6
+  - psutil=7
   - pyarrow=25.0.0
   - scipy=1.18.1
   - torchvision=0.28.0

@@ -28,7 +28,7 @@ try:
 except InputError as error:
     sys.exit(f"eigenalign: error: {error}")
 
-CACHE = settings.cache
+CACHE = Path(settings.cache)
 jobs = Jobs(
     TARGETS,
     CACHE,

@@ -6,9 +6,9 @@ rule fetch_images:
     input:
         unpack(jobs["fetch_images"].inputs),
     output:
-        CACHE + "/images/{key}.npz",
+        CACHE / "images/{key}.npz",
     log:
-        CACHE + "/logs/fetch_images/{key}.log",
+        CACHE / "logs/fetch_images/{key}.log",
     localrule: True
     conda:
         jobs["fetch_images"].environment
@@ -27,9 +27,9 @@ rule draw_sample:
     input:
         unpack(jobs["draw_sample"].inputs),
     output:
-        CACHE + "/samples/{key}.npz",
+        CACHE / "samples/{key}.npz",
     log:
-        CACHE + "/logs/draw_sample/{key}.log",
+        CACHE / "logs/draw_sample/{key}.log",
     group:
         jobs["draw_sample"].group(SHARED)
     conda:

@@ -6,9 +6,9 @@ rule build_targets:
     input:
         unpack(jobs["build_targets"].inputs),
     output:
-        CACHE + "/targets/{key}.npz",
+        CACHE / "targets/{key}.npz",
     log:
-        CACHE + "/logs/build_targets/{key}.log",
+        CACHE / "logs/build_targets/{key}.log",
     group:
         jobs["build_targets"].group(SHARED)
     conda:
@@ -28,9 +28,9 @@ rule fit_ridges:
     input:
         unpack(jobs["fit_ridges"].inputs),
     output:
-        CACHE + "/fits/{key}.npz",
+        CACHE / "fits/{key}.npz",
     log:
-        CACHE + "/logs/fit_ridges/{key}.log",
+        CACHE / "logs/fit_ridges/{key}.log",
     group:
         jobs["fit_ridges"].group(SHARED)
     conda:
@@ -51,9 +51,9 @@ rule search_references:
     input:
         unpack(jobs["search_references"].inputs),
     output:
-        CACHE + "/references/{key}.npz",
+        CACHE / "references/{key}.npz",
     log:
-        CACHE + "/logs/search_references/{key}.log",
+        CACHE / "logs/search_references/{key}.log",
     group:
         jobs["search_references"].group(SHARED)
     conda:

@@ -8,7 +8,7 @@ rule tabulate:
     output:
         "results/paper/tables/{name}.parquet",
     log:
-        CACHE + "/logs/tabulate/{name}.log",
+        CACHE / "logs/tabulate/{name}.log",
     wildcard_constraints:
         name=jobs["tabulate"].names,
     group:
@@ -32,7 +32,7 @@ rule typeset_table:
     output:
         "results/paper/tables/{name}.tex",
     log:
-        CACHE + "/logs/typeset_table/{name}.log",
+        CACHE / "logs/typeset_table/{name}.log",
     wildcard_constraints:
         name=jobs["typeset_table"].names,
     group:
@@ -57,7 +57,7 @@ rule draw_figure:
         pdf="results/paper/figures/{name}.pdf",
         png=report("results/paper/figures/{name}.png", caption="caption.rst", category="Figures", labels={"figure": "{name}"}),
     log:
-        CACHE + "/logs/draw_figure/{name}.log",
+        CACHE / "logs/draw_figure/{name}.log",
     wildcard_constraints:
         name=jobs["draw_figure"].names,
     group:
@@ -82,7 +82,7 @@ rule write_report:
     output:
         report("results/paper/report.html", caption="caption.rst", category="Report"),
     log:
-        CACHE + "/logs/write_report.log",
+        CACHE / "logs/write_report.log",
     group:
         "present"
     conda:
@@ -105,7 +105,7 @@ rule record_provenance:
     output:
         "{name}.json",
     log:
-        CACHE + "/logs/record_provenance/{name}.log",
+        CACHE / "logs/record_provenance/{name}.log",
     wildcard_constraints:
         name=jobs["record_provenance"].names,
     group:

@@ -6,9 +6,9 @@ rule build_kernel:
     input:
         unpack(jobs["build_kernel"].inputs),
     output:
-        CACHE + "/kernels/{key}.npy",
+        CACHE / "kernels/{key}.npy",
     log:
-        CACHE + "/logs/build_kernel/{key}.log",
+        CACHE / "logs/build_kernel/{key}.log",
     group:
         jobs["build_kernel"].group(SHARED)
     conda:
@@ -29,10 +29,10 @@ rule decompose_kernel:
     input:
         unpack(jobs["decompose_kernel"].inputs),
     output:
-        eigenvalues=CACHE + "/spectra/{key}.npz",
-        eigenvectors=CACHE + "/spectra/{key}.npy",
+        eigenvalues=CACHE / "spectra/{key}.npz",
+        eigenvectors=CACHE / "spectra/{key}.npy",
     log:
-        CACHE + "/logs/decompose_kernel/{key}.log",
+        CACHE / "logs/decompose_kernel/{key}.log",
     group:
         jobs["decompose_kernel"].group(SHARED)
     conda:

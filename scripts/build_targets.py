@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eigenalign.data.samples import Sample
+from eigenalign.data.samples import load_sample
 from eigenalign.data.spectra import load_spectrum
 from eigenalign.data.store import save_arrays
 from eigenalign.paper import recipes
@@ -13,7 +13,7 @@ def main(output: str, *, kind: str, **recipe: Any) -> None:
     if "spectrum" in recipe:
         recipe["spectrum"] = load_spectrum(recipe["spectrum"])
     if "sample" in recipe:
-        recipe["sample"] = Sample.load(recipe["sample"])
+        recipe["sample"] = load_sample(recipe["sample"])
     save_arrays(output, **getattr(recipes, kind)(**recipe))
 
 

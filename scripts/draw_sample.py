@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eigenalign.data.samples import image_sample, synthetic_sample
+from eigenalign.data.samples import image_sample, save_sample, synthetic_sample
 from eigenalign.data.store import load_arrays
 from eigenalign.errors import InputError
 from eigenalign.pipeline.job import run
@@ -19,7 +19,7 @@ def main(output: str, *, size: int, images: str | None = None, **how: Any) -> No
                 f"The data set has fewer than {part.stop} images in the classes "
                 f"{how['classes']}. Lower the size, or check that its files are complete."
             )
-    sample.save(output)
+    save_sample(output, sample)
 
 
 run(main, globals())

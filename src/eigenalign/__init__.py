@@ -24,7 +24,7 @@ _HOMES = {
     "core.reference": ["compare_samples", "greedy_reference", "random_reference"],
     "core.rkhs": ["recentred_bound", "rkhs_bound"],
 }
-__all__ = sorted(name for names in _HOMES.values() for name in names)  # noqa: PLE0605
+__all__ = sorted(name for names in _HOMES.values() for name in names)
 
 
 def __getattr__(name: str) -> Any:

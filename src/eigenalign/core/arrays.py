@@ -77,6 +77,24 @@ def to_device(array: Any, name: str) -> Array:
     return torch.tensor(floats(array), device="cpu" if name == "torch" else name)
 
 
+def device_memory(name: str) -> int:
+    """The bytes that are free on a device. A device that is not there is refused."""
+    probe = to_device([0.0], name)
+    if name.startswith("cuda"):
+        import torch
+
+        return int(torch.cuda.mem_get_info(probe.device)[0])
+    import psutil
+
+    return int(psutil.virtual_memory().available)
+
+
+def dense_bytes(size: int, name: str) -> int:
+    """The peak memory of building and decomposing a kernel matrix of `size` rows on a device."""
+    squares = 6 if name != "cpu" else 3.1 if size < _LAPACK32_LIMIT else 5.1
+    return int(8 * squares * size**2)
+
+
 def block_length(width: int, model: Array) -> int:
     """How many rows of `width` numbers to handle at once: 8 MB on a CPU, 512 MB on a GPU."""
     on_gpu = is_torch_array(model) and model.is_cuda
@@ -133,3 +151,21 @@ def add_to_diagonal(matrix: Array, value: Array) -> Array:
     index = np.arange(matrix.shape[0])
     matrix[index, index] += value
     return matrix
+
+
+def times_triangle(block: Array, lower: Array) -> Array:
+    """block @ lower.T for a lower-triangular matrix. `block` may be destroyed."""
+    if is_torch_array(block):
+        return block @ lower.T
+    from scipy.linalg.blas import dtrmm
+
+    return dtrmm(1.0, lower, block.T, lower=True, overwrite_b=True).T
+
+
+def add_gram(gram: Array, block: Array) -> Array:
+    """gram + block.T @ block, of which only the lower triangle is valid. Works in place."""
+    if is_torch_array(block):
+        return gram.addmm_(block.T, block)
+    from scipy.linalg.blas import dsyrk
+
+    return dsyrk(1.0, block.T, beta=1.0, c=gram.T, overwrite_c=True).T

@@ -1,5 +1,6 @@
 """Which rows are held out together. Groups are NumPy integers, wherever the kernel lives."""
 
+import hashlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -40,20 +41,26 @@ def subsample(groups: Array, limit: int, rng: np.random.Generator) -> Array:
     return np.sort(order[np.argsort(place > limit // 10, kind="stable")][:limit])
 
 
+def row_keys(*matrices: Array) -> Array:
+    """A 64-bit hash of each row of the matrices side by side. Equal rows have equal keys."""
+    keys: list[bytes] = []
+    for part in slices(len(matrices[0]), 4096):
+        block = np.hstack([matrix[part] for matrix in matrices]) + 0.0  # turns -0.0 into 0.0
+        keys += [hashlib.blake2b(row.tobytes(), digest_size=8).digest() for row in block]
+    return np.frombuffer(b"".join(keys), "<u8")
+
+
 def joined(features: Array, groups: Array | None = None) -> Array:
-    """Groups numbered from 0 in which identical rows, and rows of one given group, stay together."""
+    """Groups that keep identical rows, and the rows of one given group, together.
+
+    They are numbered from 0 in an order that does not depend on the order of the rows.
+    """
+    twins = np.unique(row_keys(features), return_inverse=True)[1]
+    if groups is None:
+        return twins
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    count = len(features)
-    seen: dict[int, int] = {}
-    twins = np.arange(count)
-    for index, row in enumerate(features):
-        first = seen.setdefault(hash((row + 0.0).tobytes()), index)  # + 0.0 turns -0.0 into 0.0
-        if first != index and np.array_equal(features[first], row):
-            twins[index] = first
-    if groups is not None:
-        _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
-        ends = (np.tile(np.arange(count), 2), np.concatenate([twins, firsts[codes]]))
-        twins = connected_components(coo_array((np.ones(2 * count), ends), (count, count)))[1]
-    return np.unique(twins, return_inverse=True)[1]
+    _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
+    links = coo_array((np.ones(len(twins)), (twins, twins[firsts[codes]])), (twins.max() + 1,) * 2)
+    return connected_components(links)[1][twins]

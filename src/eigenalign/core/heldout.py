@@ -112,9 +112,10 @@ class _Groups:
         return xp.stack([(basis * one) @ basis.mT for one in filters])
 
     def _take_limit(self, ridge: int, training: Array) -> None:
-        """Rewrite one system for z -> 0, where R / z = N / z + K^+ and N projects on the null space.
+        """Rewrite one system for z -> 0, where R / z = N / z + K^+.
 
-        N's equations win wherever it acts on the group; K^+ settles the other directions.
+        N projects on the null space. Its equations win wherever it acts on the group, and K^+
+        settles the other directions.
         """
         xp, rank = namespace(training), self.path.modes.rank
         null = xp.reshape(self.basis[:, rank:], (*self.shape, -1))

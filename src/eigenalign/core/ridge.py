@@ -81,7 +81,7 @@ class RidgePath:
         return shrunk + unreachable
 
     def reconstruction_parts(self) -> tuple[Array, Array]:
-        """Eq. 3, divided by n: what the ridge costs and what lies in the null space; (R, t) each."""
+        """Eq. 3 over n: what the ridge costs and what lies in the null space; (R, t) each."""
         xp, rank = namespace(self.ridges), self.modes.rank
         power, lost = self.projections**2, self.lost**2
         null = lost[:, rank:] @ power[rank:]
@@ -101,9 +101,10 @@ def fit_path(modes: Modes, targets: Array, ridges: Array) -> RidgePath:
         raise InputError("The targets have empty or infinite values. Leave those rows out.")
     means = modes.constant**2 @ targets
     weighted = modes.roots[:, None] * (targets - means)
-    return RidgePath(
-        modes, checked_ridges(ridges, targets), means, weighted, modes.project(weighted)
-    )
+    ridges = checked_ridges(ridges, targets)
+    if not modes.complete and not bool(xp.all(ridges > 0)):
+        raise InputError("The low-rank route needs positive ridges. Drop 0, or use the dense one.")
+    return RidgePath(modes, ridges, means, weighted, modes.project(weighted))
 
 
 def checked_ridges(ridges: Array, model: Array) -> Array:

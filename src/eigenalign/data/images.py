@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from eigenalign.core.arrays import Array
-from eigenalign.data.catalogue import IMAGE_SETS, local_files
 from eigenalign.data.archive import Archive
+from eigenalign.data.catalogue import IMAGE_SETS, local_files
 from eigenalign.errors import InputError
 
 _STALLED_SECONDS = 60

@@ -25,4 +25,4 @@ def load_table(path: File) -> pd.DataFrame:
         arrow = pq.ParquetFile(path, page_checksum_verification=True).read()
     if int((arrow.schema.metadata or {}).get(_STAMP, 0)) > FORMAT_VERSION:
         raise InputError(f"A newer eigenalign wrote {path}. Upgrade to read it.")
-    return arrow.to_pandas()
+    return pd.DataFrame(arrow.to_pandas())

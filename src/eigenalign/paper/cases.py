@@ -9,8 +9,9 @@ import pandas as pd
 
 from eigenalign.core.arrays import Array
 from eigenalign.core.kernels import Kernel
+from eigenalign.core.sample import Sample
 from eigenalign.core.spectrum import Spectrum
-from eigenalign.data.samples import Sample
+from eigenalign.data.samples import load_sample
 from eigenalign.data.spectra import load_spectrum
 from eigenalign.data.store import load_arrays, load_matrix
 
@@ -26,7 +27,7 @@ class Case:
 
     @cached_property
     def sample(self) -> Sample:
-        return Sample.load(self.files["sample"])
+        return load_sample(self.files["sample"])
 
     @cached_property
     def kernel(self) -> Kernel:

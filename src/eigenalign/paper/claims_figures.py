@@ -50,7 +50,8 @@ def ridge_hurts_most_targets(figure3: DataFrame) -> Cases:
 @claim(
     "Figures 3 and 5",
     "For trailing eigenvectors, a larger ridge helps.",
-    "error at the largest ridge over the smallest, median of the last tenth of real ranks, for each panel",
+    "error at the largest ridge over the smallest, median of the last tenth of real ranks, "
+    "for each panel",
     "at most",
 )
 def ridge_helps_trailing_targets(figure3: DataFrame, figure5: DataFrame) -> Cases:
@@ -104,7 +105,7 @@ def lowering_an_eigenvalue_hurts(gaps: DataFrame) -> Cases:
 
 def _at_smallest_ridge(figure2: DataFrame) -> Cases:
     smallest = figure2[figure2.ridge == figure2.ridge.min()]
-    return iter(smallest.groupby("dimension").squared_error_sum.mean())
+    yield from smallest.groupby("dimension").squared_error_sum.mean()
 
 
 @claim(
@@ -181,7 +182,7 @@ def inner_product_orders_error(figure5: DataFrame) -> Cases:
 def training_error_stays_small(figure5: DataFrame) -> Cases:
     relative = figure5.assign(error=figure5.train_error / figure5.target_power)
     means = relative.groupby(["dataset", "kernel", "ridge", "rank"]).error.mean()
-    return iter(means.groupby(["dataset", "kernel", "ridge"]).max())
+    yield from means.groupby(["dataset", "kernel", "ridge"]).max()
 
 
 @claim(
@@ -208,7 +209,7 @@ def gaussian_spreads_more(figure5: DataFrame) -> Cases:
 )
 def gaussian_is_flat(bandwidth: DataFrame) -> Cases:
     for _, spectrum in _distance_based(bandwidth).groupby("kernel"):
-        yield spectrum.eigenvalue.quantile(0.99) / spectrum.eigenvalue.quantile(0.01)
+        yield float(spectrum.eigenvalue.quantile(0.99) / spectrum.eigenvalue.quantile(0.01))
 
 
 @claim(
@@ -258,7 +259,7 @@ def more_eigenvectors_more_error(figure6: DataFrame) -> Cases:
     "at most",
 )
 def ridge_effect_is_small(figure6: DataFrame) -> Cases:
-    return iter(_ridge_effects(figure6)[1].max())
+    yield from _ridge_effects(figure6)[1].max()
 
 
 @claim(

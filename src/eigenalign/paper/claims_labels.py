@@ -24,7 +24,7 @@ def _kernels(table2: DataFrame, *names: str) -> Iterator[DataFrame]:
 )
 def table2_reconstruction(table2: DataFrame) -> Cases:
     printed = table2.drop_duplicates("paper_reconstruction").dropna()
-    return iter((printed.reconstruction / printed.paper_reconstruction - 1).abs())
+    yield from (printed.reconstruction / printed.paper_reconstruction - 1).abs()
 
 
 @claim(
@@ -34,7 +34,7 @@ def table2_reconstruction(table2: DataFrame) -> Cases:
     "at most",
 )
 def table2_generalization(table2: DataFrame) -> Cases:
-    return iter((table2.generalization / table2.paper_generalization - 1).abs().dropna())
+    yield from (table2.generalization / table2.paper_generalization - 1).abs().dropna()
 
 
 @claim(
@@ -92,7 +92,7 @@ def training_error_says_nothing(table2: DataFrame, figure7: DataFrame) -> Cases:
 )
 def ridge_matters_little(ridge_on_labels: DataFrame) -> Cases:
     errors = ridge_on_labels.groupby("kernel").leave_one_out
-    return iter(ratio(errors.max(), errors.min()))
+    yield from ratio(errors.max(), errors.min())
 
 
 @claim(
@@ -103,7 +103,7 @@ def ridge_matters_little(ridge_on_labels: DataFrame) -> Cases:
 )
 def large_ridge_reconstructs(ridge_on_labels: DataFrame) -> Cases:
     errors = ridge_on_labels.sort_values("ridge").groupby("kernel").reconstruction
-    return iter(ratio(errors.last(), errors.first()))
+    yield from ratio(errors.last(), errors.first())
 
 
 @claim(
@@ -125,7 +125,7 @@ def trailing_modes_cause_error(attribution: DataFrame) -> Cases:
     "at most",
 )
 def noise_projects_on_modes(noise: DataFrame) -> Cases:
-    return iter(ratio((noise.exact - noise.simulated).abs(), noise.standard_error))
+    yield from ratio((noise.exact - noise.simulated).abs(), noise.standard_error)
 
 
 @claim(
@@ -135,7 +135,7 @@ def noise_projects_on_modes(noise: DataFrame) -> Cases:
     "at most",
 )
 def imputation_is_a_perturbation(missing: DataFrame) -> Cases:
-    return iter(missing.groupby("imputer").violations.sum())
+    yield from missing.groupby("imputer").violations.sum()
 
 
 @claim(
@@ -147,4 +147,4 @@ def imputation_is_a_perturbation(missing: DataFrame) -> Cases:
 def shrinkage_helps(shrinkage: DataFrame) -> Cases:
     means = shrinkage.groupby(["kernel", "intensity"])[["shrunk_error", "ridge_error"]].mean()
     best = means.groupby("kernel").min()
-    return iter(ratio(best.shrunk_error, best.ridge_error))
+    yield from ratio(best.shrunk_error, best.ridge_error)

@@ -13,7 +13,7 @@ Cases = Iterator[float]
 
 def _excess(counterexamples: DataFrame, example: str) -> Cases:
     row = counterexamples[counterexamples.example == example]
-    return iter(row.error / row.stated)
+    yield from row.error / row.stated
 
 
 @claim(
@@ -23,7 +23,7 @@ def _excess(counterexamples: DataFrame, example: str) -> Cases:
     "at most",
 )
 def full_rank_reconstructs(counterexamples: DataFrame) -> Cases:
-    return iter(counterexamples[counterexamples.example == "small_eigenvalues"].error)
+    yield from counterexamples[counterexamples.example == "small_eigenvalues"].error
 
 
 @claim(
@@ -63,7 +63,7 @@ def theorem1_gaps(counterexamples: DataFrame) -> Cases:
     "at most",
 )
 def theorem1_on_data(bounds: DataFrame) -> Cases:
-    return iter(bounds[bounds.bound == "theorem1"].violations)
+    yield from bounds[bounds.bound == "theorem1"].violations
 
 
 @claim(
@@ -73,7 +73,7 @@ def theorem1_on_data(bounds: DataFrame) -> Cases:
     "at least",
 )
 def side_condition_holds(references: DataFrame) -> Cases:
-    return iter(references.groupby(["dataset", "search"]).side_condition.mean())
+    yield from references.groupby(["dataset", "search"]).side_condition.mean()
 
 
 @claim(
@@ -83,7 +83,7 @@ def side_condition_holds(references: DataFrame) -> Cases:
     "at most",
 )
 def theorem1_is_informative(bounds: DataFrame) -> Cases:
-    return iter(bounds[bounds.bound == "theorem1"].median_ratio)
+    yield from bounds[bounds.bound == "theorem1"].median_ratio
 
 
 @claim(
@@ -93,7 +93,7 @@ def theorem1_is_informative(bounds: DataFrame) -> Cases:
     "at most",
 )
 def replacements_hold(bounds: DataFrame) -> Cases:
-    return iter(bounds[bounds.bound != "theorem1"].violations)
+    yield from bounds[bounds.bound != "theorem1"].violations
 
 
 @claim(
@@ -104,7 +104,7 @@ def replacements_hold(bounds: DataFrame) -> Cases:
 )
 def lemmas_hold(lemmas: DataFrame) -> Cases:
     excess = np.maximum(lemmas.lemma1 - lemmas.overlap, lemmas.leak - lemmas.lemma2)
-    return iter(lemmas.assign(excess=excess).groupby("dataset").excess.max())
+    yield from lemmas.assign(excess=excess).groupby("dataset").excess.max()
 
 
 @claim(
@@ -125,7 +125,7 @@ def leading_eigenvectors_are_stable(lemmas: DataFrame) -> Cases:
 )
 def ratio_depends_on_target(rival_scores: DataFrame) -> Cases:
     training = rival_scores[rival_scores.estimator == "training"]
-    return iter(ratio(training.highest_ratio, training.lowest_ratio))
+    yield from ratio(training.highest_ratio, training.lowest_ratio)
 
 
 def _worst_factors(rival_scores: DataFrame, estimator: str) -> np.ndarray:
@@ -151,4 +151,4 @@ def kare_fails(rival_scores: DataFrame) -> Cases:
     "at most",
 )
 def leave_one_out_beats_kare(rival_scores: DataFrame) -> Cases:
-    return iter(ratio(*(_worst_factors(rival_scores, name) for name in ("leave_one_out", "gcv"))))
+    yield from ratio(*(_worst_factors(rival_scores, name) for name in ("leave_one_out", "gcv")))

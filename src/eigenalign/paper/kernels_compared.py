@@ -5,7 +5,7 @@ import pandas as pd
 
 from eigenalign.core.arrays import Array
 from eigenalign.core.ridge import fit_path
-from eigenalign.data.samples import Sample
+from eigenalign.data.samples import load_sample
 from eigenalign.paper.cases import Case
 
 _PRINTED = {"K1": (0.08, 0.382), "K2": (0.106, 0.279), "K3": (4.6e-6, 0.193), "K4": (4.0e-8, 1.99)}
@@ -18,7 +18,7 @@ def table2(cases: list[Case]) -> pd.DataFrame:
         name, labels = case.labels["kernel"], case.sample.targets
         path = fit_path(case.spectrum, labels, case.fit["ridge"])
         if "held_out" in case.files:
-            test = Sample.load(case.files["held_out"])
+            test = load_sample(case.files["held_out"])
             across = case.kernel(test.inputs_for(case.kernel, case.sample), case.sample.features)
             error = np.mean((path.predict(across)[0] - test.targets) ** 2)
             method, truth = f"{len(test)} held-out images", test.targets

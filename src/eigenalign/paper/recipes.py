@@ -6,8 +6,8 @@ import numpy as np
 
 from eigenalign.core import targets
 from eigenalign.core.arrays import Array
+from eigenalign.core.sample import Sample
 from eigenalign.core.spectrum import Spectrum
-from eigenalign.data.samples import Sample
 
 Targets = dict[str, Array]
 

@@ -18,7 +18,7 @@ class Jobs:
     """All steps that may be asked for. `patterns(rule)` gives a rule's output patterns."""
 
     def __init__(
-        self, steps: Any, cache: str, patterns: Callable[[str], Iterable[str]], *, submitting: bool
+        self, steps: Any, cache: Path, patterns: Callable[[str], Iterable[str]], *, submitting: bool
     ) -> None:
         self.steps = {(step.rule, step.wildcard): step for step in upstream(steps)}
         self.cache, self._patterns, self._submitting = cache, patterns, submitting
@@ -53,7 +53,7 @@ class Jobs:
 
     @cached_property
     def _now(self) -> IO[bytes]:
-        Path(self.cache).mkdir(parents=True, exist_ok=True)
+        self.cache.mkdir(parents=True, exist_ok=True)
         return tempfile.NamedTemporaryFile(dir=self.cache, prefix="outdated-")
 
 

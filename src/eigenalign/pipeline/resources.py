@@ -12,7 +12,7 @@ _SLOW_FLOPS_PER_MINUTE = 3e11
 
 @dataclass(frozen=True)
 class Cost:
-    """A job's needs. `squares` and `cubes` are multiples of rows^2 numbers and rows^3 operations."""
+    """A job's needs: `squares` times rows^2 numbers, and `cubes` times rows^3 operations."""
 
     rows: int = 0
     squares: float = 0

@@ -44,6 +44,6 @@ def shrinkage(table: DataFrame) -> Figure:
         band(axes, rows, "intensity", "shrunk_error", color=RED, marker="s", label="shrunk matrix")
         band(axes, rows, "intensity", "ridge_error", color=BLUE, marker="o", label="matching ridge")
         axes.set(title=f"Kernel: {kernel}", xlabel="Shrinkage intensity r", ylabel="Test error")
-        axes.set_yscale("log")
+        axes.set_ylim(0, None)
     legend_below(figure)
     return figure

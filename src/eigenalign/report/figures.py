@@ -92,7 +92,7 @@ def figure5(table: DataFrame) -> Figure:
         _rank_sweep(train, rows, "train_error", "o")
         _rank_sweep(test, rows, "test_error", "o")
         _gaps(gaps, rows, "o")
-        train.set_ylabel("\n".join(labels))
+        train.set_ylabel("\n".join(map(str, labels)))
         gaps.set_xlabel("")
     titles = ("Mean squared training error", "Mean squared test error", "Spectrum")
     for top, bottom, title in zip(grid[0], grid[-1], titles, strict=True):

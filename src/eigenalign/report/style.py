@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -27,7 +28,7 @@ def styled() -> AbstractContextManager[None]:
         "axes.spines.right": False,
         "axes.grid": True,
         "axes.axisbelow": True,
-        "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(color=COLOURS),
         "grid.color": "#e8e8e8",
         "legend.frameon": False,
         "legend.fontsize": 8,
@@ -68,7 +69,7 @@ def legend_below(figure: Figure, columns: int = 6) -> None:
 
 
 def band(axes: Axes, table: pd.DataFrame, x: str, y: str, **line: Any) -> None:
-    """The median of `y` over repeats against `x`, in a band from the 10th to the 90th percentile."""
+    """The median of `y` over repeats against `x`, banded by the 10th and 90th percentiles."""
     finite = table[np.isfinite(table[y])].groupby(x)[y]
     middle = finite.median()
     (drawn,) = axes.plot(middle.index, middle, **line)

@@ -17,8 +17,8 @@ from pydantic import (
 )
 
 from eigenalign.core.kernels import Kernel
-from eigenalign.data.catalogue import IMAGE_SETS, local_files
 from eigenalign.data.archive import Archive
+from eigenalign.data.catalogue import IMAGE_SETS, local_files
 
 _LONGEST_RANGE = 1_000_000
 T = TypeVar("T")

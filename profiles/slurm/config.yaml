@@ -1,0 +1,12 @@
+# Slurm through Snakemake's own plugin (the "slurm" extra). docs/clusters.md explains the choices.
+executor: slurm
+jobs: 50 # in the queue at once
+cores: 8 # the most that one job or group asks for; no more than a node has
+retries: 2 # the nth attempt asks for n times the memory and the time
+latency-wait: 30 # seconds for a shared file system to show a new file
+group-components:
+  compute: 8 # chains of small jobs that share one allocation
+  present: 4
+# default-resources:
+#   slurm_account: my_account
+#   slurm_partition: my_partition

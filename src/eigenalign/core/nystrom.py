@@ -1,0 +1,163 @@
+"""A low-rank spectrum from landmark rows, streamed in blocks so that memory does not grow with n.
+
+With landmarks Z and L L' = k(Z, Z), the features phi(x) = L^-1 k(Z, x) give Nystrom's
+approximation k(x, x') ~ phi(x).phi(x'). Their m x m Gram matrix V diag(d) V' has the non-zero
+eigenvalues of the approximate kernel matrix, whose eigenvectors are U = S Phi V diag(d)^(-1/2).
+U is never stored: its rows are computed from kernel rows when they are needed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from eigenalign.core.arrays import (
+    EPSILON,
+    Array,
+    add_gram,
+    block_length,
+    eigh_in_place,
+    full,
+    inverse_cholesky,
+    like,
+    namespace,
+    slices,
+    times_triangle,
+    to_numpy,
+)
+from eigenalign.core.kernels import Kernel
+from eigenalign.core.spectrum import ALL, Modes
+
+# A row whose share outside the landmarks' span is below this would only add rounding error.
+_SPANNED = 1e-9
+_PROPOSALS = 128
+
+
+def choose_landmarks(kernel: Kernel, features: Array, count: int, seed: int) -> Array:
+    """The places of at most `count` rows, by randomly pivoted Cholesky (Chen et al. 2022).
+
+    Rows are proposed in blocks, in proportion to what the landmarks so far leave of k(x, x), and
+    accepted in proportion to what the block's earlier rows leave of that (Epperly et al. 2024).
+    Memory is `count` numbers for each row.
+    """
+    xp, rng = namespace(features), np.random.default_rng([seed, 7])
+    left = to_numpy(kernel.diagonal(features))
+    floor, count = _SPANNED * left.max(), min(count, len(left))
+    factor = full((count, len(left)), 0.0, features)
+    chosen: list[int] = []
+    while (done := len(chosen)) < count and (odds := np.where(left > floor, left, 0)).any():
+        proposed = rng.choice(len(left), _PROPOSALS, p=odds / odds.sum())
+        known = factor[:done, proposed]
+        inner = to_numpy(kernel(features[proposed]) - known.T @ known)
+        needed = np.maximum(rng.random(_PROPOSALS) * left[proposed], floor)
+        accepted = _accepted(inner.copy(), needed)[: count - done]
+        if accepted:
+            new = kernel(features[proposed[accepted]], features) - known.T[accepted] @ factor[:done]
+            new = like(inverse_cholesky(inner[np.ix_(accepted, accepted)]), new) @ new
+            factor[done : done + len(accepted)] = new
+            left -= to_numpy(xp.sum(new * new, axis=0))
+            chosen += proposed[accepted].tolist()
+        left[proposed[accepted] if accepted else proposed] = 0
+    return np.array(chosen, dtype=int)
+
+
+def _accepted(inner: Array, needed: Array) -> list[int]:
+    """Eliminate in order, skipping each row whose remaining variance is not above `needed`."""
+    accepted = []
+    for place, least in enumerate(needed):
+        if (variance := inner[place, place]) > least:
+            inner -= np.outer(inner[place], inner[place] / variance)
+            accepted.append(place)
+    return accepted
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """A kernel between `features` (n, p), in main memory, and `landmarks` (m, p), on any device."""
+
+    kernel: Kernel
+    features: Array
+    landmarks: Array
+
+    def blocks(self, index: Any = ALL) -> Iterator[tuple[slice, Array]]:
+        """Yield (places in `index`, the kernel between those rows and the landmarks)."""
+        rows = np.arange(len(self.features)) if index is ALL else index
+        for part in slices(len(rows), 4 * block_length(max(self.landmarks.shape), self.landmarks)):
+            yield part, self.kernel(like(self.features[rows[part]], self.landmarks), self.landmarks)
+
+    def moments(self, weights: Array) -> Array:
+        """The weighted mean of the kernel's rows (1, m) above the centred Gram matrix (m, m)."""
+        xp, own = namespace(self.landmarks), self.kernel(self.landmarks)
+        weights, count = like(weights, own), own.shape[0]
+        guess = xp.mean(own, axis=0)  # taken off first, so that centring loses no digits
+        whitener = inverse_cholesky(own)
+        gram, offset = full((count, count), 0.0, guess), xp.zeros_like(guess)
+        for part, block in self.blocks():
+            block -= guess
+            offset += weights[part] @ block / xp.sum(weights)
+            block *= xp.sqrt(weights[part])[:, None]
+            gram = add_gram(gram, times_triangle(block, whitener))
+        gram = xp.tril(gram) + xp.tril(gram, k=-1).T
+        moved = whitener @ offset
+        gram -= xp.sum(weights) * moved[:, None] * moved
+        return xp.concat([(guess + offset)[None], gram])
+
+    def decompose(self, moments: Array, weights: Array, *, intercept: bool) -> "LowRank":
+        """The modes above rounding noise, from the result of `moments`."""
+        xp, weights = namespace(moments), like(weights, moments)
+        whitener = inverse_cholesky(self.kernel(self.landmarks))
+        mean = whitener @ moments[0]
+        removed = xp.sum(weights) * mean[:, None] * mean
+        values, vectors = eigh_in_place(-moments[1:] if intercept else -moments[1:] - removed)
+        largest = max(-float(values[0]), float(xp.linalg.trace(removed)))
+        tolerance = values.shape[0] * EPSILON * largest
+        rank = int(xp.sum(-values > tolerance))
+        return LowRank(
+            eigenvalues=-values[:rank],
+            tolerance=tolerance,
+            roots=xp.sqrt(weights),
+            mean_row=xp.asarray(moments[0], copy=True) if intercept else None,
+            transform=whitener.T @ (vectors[:, :rank] / xp.sqrt(-values[:rank])),
+            sketch=self,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class LowRank(Modes):
+    """The modes of a `Sketch`. Predictions use kernel rows against the landmarks only."""
+
+    transform: Array
+    """T, shape (m, r), such that U = S (k(X, Z) - mean_row) T."""
+    sketch: Sketch
+
+    complete: ClassVar[bool] = False
+
+    def rows(self, index: Any) -> Array:
+        return self._times(self.transform, index)
+
+    def project(self, vectors: Array, index: Any = ALL) -> Array:
+        vectors = self.roots[index][:, None] * vectors
+        return self.transform.T @ sum(
+            block.T @ vectors[part] for part, block in self._blocks(index)
+        )
+
+    def combine(self, amounts: Array, index: Any = ALL) -> Array:
+        return self._times(self.transform @ amounts, index)
+
+    def coefficients(self, amounts: Array) -> Array:
+        return self.transform @ (self.eigenvalues[:, None] * amounts)
+
+    def _times(self, matrix: Array, index: Any) -> Array:
+        roots = self.roots[index][:, None]
+        product = full((roots.shape[0], matrix.shape[1]), 0.0, matrix)
+        for part, block in self._blocks(index):
+            product[part] = block @ matrix
+        product *= roots
+        return product
+
+    def _blocks(self, index: Any) -> Iterator[tuple[slice, Array]]:
+        for part, block in self.sketch.blocks(index):
+            if self.mean_row is not None:
+                block -= self.mean_row
+            yield part, block
