@@ -10,13 +10,14 @@ include: "rules/data.smk"
 include: "rules/spectra.smk"
 include: "rules/fits.smk"
 include: "rules/paper.smk"
+include: "rules/studies.smk"
 
 
 rule all:
     default_target: True
     localrule: True
     input:
-        jobs.files(TARGETS["paper"]),
+        jobs.files(TARGETS["paper"] + TARGETS["studies"]),
 
 
 # One target for each experiment, for "paper" and for "studies".

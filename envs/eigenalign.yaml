@@ -14,3 +14,4 @@ dependencies:
   - python-calamine=0.6.1
   - scikit-learn=1.9.1
   - scipy=1.18.1
+  - threadpoolctl=3

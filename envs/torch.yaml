@@ -10,4 +10,5 @@ dependencies:
   - psutil=7
   - pyarrow=25.0.0
   - scipy=1.18.1
+  - threadpoolctl=3
   - torchvision=0.28.0

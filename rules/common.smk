@@ -8,6 +8,7 @@ from snakemake.common.configfile import load_configfile
 from eigenalign.errors import InputError
 from eigenalign.pipeline.jobs import Jobs
 from eigenalign.pipeline.rebuild import paper_targets
+from eigenalign.pipeline.studies import STUDY_TABLES, study_targets
 from eigenalign.report.captions import CAPTIONS
 from eigenalign.settings.config import load_config
 
@@ -24,7 +25,7 @@ if Path("config.yaml").is_file():
 
 try:
     settings = load_config(config, load_configfile(DEFAULTS))
-    TARGETS = paper_targets(settings)
+    TARGETS = paper_targets(settings) | study_targets(settings)
 except InputError as error:
     sys.exit(f"eigenalign: error: {error}")
 

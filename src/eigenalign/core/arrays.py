@@ -1,6 +1,7 @@
 """What the array API standard leaves out, so that NumPy and PyTorch share all other code."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -93,6 +94,18 @@ def dense_bytes(size: int, name: str) -> int:
     """The peak memory of building and decomposing a kernel matrix of `size` rows on a device."""
     squares = 6 if name != "cpu" else 3.1 if size < _LAPACK32_LIMIT else 5.1
     return int(8 * squares * size**2)
+
+
+def threads_for(rows: int) -> AbstractContextManager[object]:
+    """Keep BLAS to one thread for many steps on small matrices.
+
+    NumPy and SciPy each bring a BLAS whose idle threads spin, so taking turns between the two
+    costs more than threads gain: a search on 1000 rows runs twice as fast on one.
+    """
+    import scipy.linalg  # noqa: F401 (only a library that is loaded can be limited)
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1 if rows <= 2000 else None, "blas")  # type: ignore[no-any-return]
 
 
 def block_length(width: int, model: Array) -> int:

@@ -42,7 +42,7 @@ class Sample:
             if values is not None and np.shape(values) != (count,):
                 raise InputError(f"There are {count} rows, but {name} of shape {np.shape(values)}.")
         if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-            raise InputError("Weights must be finite, not negative, and not all zero.")
+            raise InputError("The weights must be finite, not negative, and not all zero.")
         used = slice(None) if weights.all() else np.flatnonzero(weights)
         return cls(
             features[used],
@@ -71,6 +71,11 @@ class Sample:
         """Each target's variance, or 1 for a constant one; shape (t,)."""
         varies = (self.targets != self.targets[0]).any(axis=0)
         return np.where(varies, self.mean((self.targets - self.mean(self.targets)) ** 2), 1.0)
+
+    @property
+    def repeats(self) -> int:
+        """How many rows have the features of an earlier row."""
+        return len(self) - len(np.unique(row_keys(self.features)))
 
     def drawn(self, limit: int, seed: int) -> Self:
         """At most `limit` random rows, with exact copies merged into one of their summed weight.

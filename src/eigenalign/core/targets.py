@@ -34,3 +34,8 @@ def label_targets(labels: Array, classes: Sequence[Any]) -> Array:
     """+1 for a class and -1 for the rest, shape (n, classes); two classes share one column."""
     signs = np.where(np.asarray(labels)[:, None] == np.asarray(classes), 1.0, -1.0)
     return signs[:, 1:] if len(classes) == 2 else signs
+
+
+def class_places(scores: Array) -> Array:
+    """Which class each row of `scores` stands for, undoing `label_targets`; shape (n,)."""
+    return (scores[:, 0] > 0).astype(int) if scores.shape[1] == 1 else scores.argmax(axis=1)

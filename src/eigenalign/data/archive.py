@@ -1,9 +1,11 @@
 """A user's .npz file, whose arrays can be sized up before they are read."""
 
-import math
 import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 import numpy as np
 
@@ -36,20 +38,24 @@ class Archive:
                 f"Save it with the arrays {', '.join(names)}."
             )
 
-    def cells(self, name: str) -> int:
-        """How many entries an array has, from its header alone."""
-        with self._zip.open(f"{name}.npy") as stream:
-            major = np.lib.format.read_magic(stream)[0]
-            formats = np.lib.format
-            header = formats.read_array_header_1_0 if major == 1 else formats.read_array_header_2_0
-            return math.prod(header(stream)[0])
+    def shape(self, name: str) -> tuple[int, ...]:
+        """An array's shape, from its header alone."""
+        with self._opened(name) as stream:
+            if np.lib.format.read_magic(stream)[0] == 1:
+                return np.lib.format.read_array_header_1_0(stream)[0]
+            return np.lib.format.read_array_header_2_0(stream)[0]
 
     def __getitem__(self, name: str) -> Array:
+        with self._opened(name) as stream:
+            return np.lib.format.read_array(stream, allow_pickle=False)
+
+    @contextmanager
+    def _opened(self, name: str) -> Iterator[IO[bytes]]:
         self.require(name)
         try:
             with self._zip.open(f"{name}.npy") as stream:
-                return np.lib.format.read_array(stream, allow_pickle=False)
-        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+                yield stream
+        except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(
                 f"Cannot read the array {name!r} of {self.path} ({error}). Save it again as "
                 "numbers or fixed-width text; Python objects are never loaded."

@@ -1,5 +1,8 @@
 """Result tables: Parquet files stamped with the version of their format."""
 
+from collections.abc import Iterable
+from pathlib import Path
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -26,3 +29,8 @@ def load_table(path: File) -> pd.DataFrame:
     if int((arrow.schema.metadata or {}).get(_STAMP, 0)) > FORMAT_VERSION:
         raise InputError(f"A newer eigenalign wrote {path}. Upgrade to read it.")
     return pd.DataFrame(arrow.to_pandas())
+
+
+def load_tables(files: Iterable[File]) -> dict[str, pd.DataFrame]:
+    """Several tables, by their files' names."""
+    return {Path(file).stem: load_table(file) for file in files}

@@ -1,6 +1,7 @@
 """A pool's rows from images or random draws, and samples on disk."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,14 @@ from eigenalign.core.targets import label_targets
 from eigenalign.data.store import File, load_arrays, save_arrays
 
 
-def save_sample(path: File, sample: Sample) -> None:
+def save_sample(path: File, sample: Sample, **further: Array) -> None:
     """Write an .npz file."""
-    save_arrays(path, **vars(sample))
+    save_arrays(path, **vars(sample), **further)
 
 
 def load_sample(path: File) -> Sample:
     """Read what `save_sample` wrote."""
-    return Sample(**load_arrays(path))
+    return Sample(**load_arrays(path, *(field.name for field in fields(Sample))))
 
 
 def image_sample(images: Array, labels: Array, classes: Sequence[Any], part: slice) -> Sample:

@@ -43,7 +43,7 @@ def reading(path: File) -> Iterator[None]:
     """Turn the ways in which a stored file fails to load into one message."""
     try:
         yield
-    except (ValueError, EOFError, OSError, zipfile.BadZipFile) as error:
+    except (ValueError, KeyError, EOFError, OSError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path} is damaged or missing ({error}). Delete it and build it again."
         ) from None
@@ -90,6 +90,16 @@ def load_arrays(path: File, *names: str) -> dict[str, Array]:
     with reading(path), Path(path).open("rb") as stream:
         archive = np.lib.npyio.NpzFile(stream)
         return {name: archive[name] for name in archive.files if not names or name in names}
+
+
+def packed(value: Any) -> Array:
+    """Plain values as an array of bytes, which can lie beside other arrays in an .npz file."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def unpacked(array: Array) -> Any:
+    """The values that `packed` was given."""
+    return json.loads(array.tobytes())
 
 
 def checksum(path: File) -> str:

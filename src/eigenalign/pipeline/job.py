@@ -49,6 +49,11 @@ def run(main: Callable[..., None], script_globals: dict[str, Any]) -> None:
     )
 
 
+def progress(message: str) -> None:
+    """Tell the user what a long job is doing."""
+    _log.info(message)
+
+
 def named(function: str) -> Any:
     """The object that "paper.sweeps:figure7" names. Its module is part of the job's key."""
     module, _, name = function.partition(":")

@@ -21,6 +21,8 @@ class Cost:
     """Further numbers in memory, besides the matrices."""
     base_mb: int = 400
     """The interpreter, its libraries and blocks of scratch space."""
+    serial: bool = False
+    """Whether the job is better off on one thread, whatever its size."""
 
     @property
     def small(self) -> bool:
@@ -28,7 +30,7 @@ class Cost:
 
     @property
     def threads(self) -> int:
-        return 1 if self.small else _THREADS
+        return 1 if self.small or self.serial else _THREADS
 
     @property
     def megabytes(self) -> int:

@@ -1,0 +1,93 @@
+"""Backtest the forecast from 1000 rows to 8000. Each set's measurements are kept, for a rerun."""
+
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from datasets import HELD_BACK, TUNED_ON
+from scipy.linalg import solve
+from threadpoolctl import threadpool_limits
+
+from eigenalign.core.arrays import add_to_diagonal
+from eigenalign.core.grouping import shuffled
+from eigenalign.core.heldout import held_out_residuals
+from eigenalign.core.sample import Sample
+from eigenalign.data.store import load_json, save_json
+from eigenalign.study.audit import audit
+from eigenalign.study.baselines import estimate
+from eigenalign.study.forecast import Forecast
+from eigenalign.study.learning import learning_curve
+from eigenalign.study.options import FOLDS, Options
+from eigenalign.study.scoring import sweep
+from eigenalign.study.selection import select
+from results import RESULTS, publish
+
+SMALL, LARGE, DRAWS = 1000, 8000, 4
+
+
+def truth(train: Sample, test: Sample) -> float:
+    """The test error after a search of its own on `train`, by a plain solve."""
+    winner, mean = select(train, Options()).winner, train.mean(train.targets)
+    matrix = add_to_diagonal(winner.kernel(train.features), winner.ridge)
+    both = np.column_stack([np.ones(len(train)), train.targets - mean])
+    solved = solve(matrix.T, both, assume_a="pos", overwrite_a=True)
+    intercept = solved[:, 1:].sum(axis=0) / solved[:, 0].sum()
+    slopes = solved[:, 1:] - solved[:, :1] * intercept
+    predictions = winner.kernel(test.features, train.features) @ slopes + intercept + mean
+    return float(np.mean((predictions - test.targets) ** 2))
+
+
+def evidence(sample: Sample) -> dict[str, Any]:
+    """What a study of `sample` hands to the forecast."""
+    options = Options()
+    route = select(sample, options).route
+    found = sweep(sample, route, options)
+    losses = np.mean(held_out_residuals(found.best, sample.groups)[0] ** 2, axis=1)
+    audited = sum(audit(sample, options, fold) for fold in range(FOLDS))
+    mse, error = estimate(np.mean(np.square(audited), axis=1), sample)
+    curve = learning_curve(sample, route, options, found, losses)
+    return {"curve": curve.to_dict("list"), "mse": mse, "standard_error": error}
+
+
+def measured(name: str) -> Any:
+    if not (file := RESULTS / "backtest" / f"{name}.json").exists():
+        sample = (TUNED_ON | HELD_BACK)[name]()
+        sample = sample[shuffled(sample.groups, np.random.default_rng(0))]
+        with threadpool_limits(1):
+            draws = [evidence(sample[i * SMALL : (i + 1) * SMALL]) for i in range(DRAWS)]
+            save_json(file, {"truth": truth(sample[:LARGE], sample[LARGE:]), "draws": draws})
+    return load_json(file)
+
+
+def cases(name: str, found: Any) -> pd.DataFrame:
+    """Each draw's forecast at 8000 rows against the truth."""
+    forecasts = (
+        Forecast(pd.DataFrame(draw["curve"]), draw["mse"], draw["standard_error"]).table().tail(1)
+        for draw in found["draws"]
+    )
+    ratios = pd.concat(forecasts, ignore_index=True)[["mse", "low", "high"]] / found["truth"]
+    return pd.DataFrame(
+        {
+            "set": name,
+            "use": "tuned on" if name in TUNED_ON else "held back",
+            "error": abs(ratios.mse - 1),
+            "bias": ratios.mse - 1,
+            "width": ratios.high / ratios.low,
+            "no gain": [abs(draw["mse"] / found["truth"] - 1) for draw in found["draws"]],
+            "covered": (ratios.low <= 1) & (ratios.high >= 1),
+        }
+    )
+
+
+def main() -> None:
+    names = [*TUNED_ON, *HELD_BACK]
+    with ProcessPoolExecutor(2) as pool:
+        every = pd.concat(map(cases, names, pool.map(measured, names)))
+    how = dict.fromkeys(["error", "bias", "width", "no gain"], "median") | {"covered": "mean"}
+    publish("backtest_sets", every.groupby(["use", "set"], sort=False).agg(how).reset_index())
+    publish("backtest", every.groupby("use", sort=False).agg(how).reset_index())
+
+
+if __name__ == "__main__":
+    main()

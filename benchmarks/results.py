@@ -1,0 +1,61 @@
+"""Measure a piece of work, and publish a table of measurements."""
+
+import subprocess
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import psutil
+
+RESULTS = Path("results/bench")
+
+
+def publish(name: str, table: pd.DataFrame) -> None:
+    """Print the table, and keep it as results/bench/`name`.csv."""
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    table.to_csv(RESULTS / f"{name}.csv", index=False)
+    print(
+        f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format, na_rep='')}",
+        flush=True,
+    )
+
+
+def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
+    """The least time of so many runs, and the result."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def resident(field: str) -> int:
+    """This process's memory in bytes, on Linux: "VmRSS" now, or "VmHWM" at its peak."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return 1024 * int(next(line for line in lines if line.startswith(field)).split()[1])
+
+
+def apart(work: Callable[..., Any], *arguments: Any) -> Any:
+    """The result of `work` in a new process, whose peak memory is then its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def watched(command: list[str]) -> tuple[float, int]:
+    """A command's time, and the peak of its processes' summed memory."""
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            time.sleep(0.2)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return time.perf_counter() - start, peak

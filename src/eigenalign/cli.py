@@ -1,0 +1,84 @@
+"""The command line. Each command imports what it needs, so that --help answers at once."""
+
+import sys
+import textwrap
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from eigenalign.errors import InputError
+from eigenalign.flags import parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """0 for success, 1 if compared results differ, 2 for input that cannot be used."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        if words[:1] == ["run"] and words[1:] not in (["-h"], ["--help"]):
+            from eigenalign.pipeline.launch import run
+
+            run(words[1:])
+        split = words.index("--") if words[:1] == ["study"] and "--" in words else len(words)
+        flags = vars(parser().parse_args(words[:split]))
+        if flags["command"] == "study":
+            flags["passed"] = words[split + 1 :]
+        return _COMMANDS[flags.pop("command")](**flags)
+    except (InputError, OSError) as error:
+        print(f"eigenalign: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("eigenalign: stopped. The same command resumes the work.", file=sys.stderr)
+        return 130
+
+
+def _init(folder: Path) -> int:
+    from eigenalign.pipeline.launch import init
+
+    print("Wrote", ", ".join(map(str, init(folder))))
+    return 0
+
+
+def _study(out: Path, passed: list[str], cores: str | None = None, **flags: Any) -> int:
+    from eigenalign.data.store import load_json
+    from eigenalign.pipeline.standalone import run_study
+
+    if run_study(flags, out, ["--cores", cores, *passed] if cores else passed):
+        summary = load_json(out / "summary.json")
+        _say(summary["verdict"], "\n")
+        _say([f"Note: {notice['message']}" for notice in summary["notices"]], "\n")
+        print(f"\nThe report is {out / 'report.html'}")
+    return 0
+
+
+def _predict(study: Path, file: Path, out: Path, coverage: float, **reading: Any) -> int:
+    from eigenalign.data.tables.reading import Reading
+    from eigenalign.prediction import predict
+
+    rows, notices = predict(study, file, out, Reading(**reading), coverage)
+    _say([f"Note: {notice['message']}" for notice in notices])
+    print(f"Wrote {rows:,} predictions to {out}")
+    return 0
+
+
+def _compare(first: Path, second: Path, tolerance: float) -> int:
+    from eigenalign.comparison import compare
+
+    count, differences = compare(first, second, tolerance)
+    print("\n".join(differences) or f"All {count} tables agree within rounding.")
+    return int(bool(differences))
+
+
+def _say(sentences: list[str], before: str = "") -> None:
+    """Print the sentences, without the control characters that a user's text may hold."""
+    for sentence in sentences:
+        shown = "".join(letter if letter.isprintable() else " " for letter in sentence)
+        print(before + textwrap.fill(shown, 100, subsequent_indent="  ", break_on_hyphens=False))
+        before = ""
+
+
+_COMMANDS: dict[str, Callable[..., int]] = {
+    "init": _init,
+    "study": _study,
+    "predict": _predict,
+    "compare": _compare,
+}

@@ -1,0 +1,110 @@
+"""Open delimited text, a workbook, Parquet or .npz as a `Table`."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from eigenalign.data.archive import Archive
+from eigenalign.data.tables.layout import Layout
+from eigenalign.data.tables.reading import PARQUET, WORKBOOKS, Reading
+from eigenalign.data.tables.records import (
+    Record,
+    sheet_records,
+    sniff_separator,
+    text_lines,
+    text_records,
+)
+from eigenalign.data.tables.spelling import folded
+from eigenalign.data.tables.table import Table
+from eigenalign.errors import InputError
+from eigenalign.notices import Notice
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def read_table(path: Path, reading: Reading, wanted: Sequence[str] = ()) -> Table:
+    """The file's table. The `wanted` columns help to tell which line or sheet is meant."""
+    suffix = path.suffix.lower()
+    if suffix == ".npz":
+        return _arrays(path, reading, wanted)
+    if suffix in PARQUET:
+        return _parquet(path, reading)
+    if suffix in WORKBOOKS:
+        return _workbook(path, reading, wanted)
+    if suffix in (".npy", ".pkl", ".pickle", ".gz", ".zip", ".mat", ".h5", ".feather", ".json"):
+        raise InputError(f"A {suffix} file is not read. Save it as CSV, Excel, Parquet or .npz.")
+    separator = reading.separator or sniff_separator(text_lines(path, reading.encoding))
+    separator = _SEPARATOR_NAMES.get(separator, separator)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise InputError(f"--separator takes one character, tab or space, not {separator!r}.")
+    records = text_records(text_lines(path, reading.encoding), separator)
+    return _laid_out(records, replace(reading, separator=separator), wanted)
+
+
+def _laid_out(records: Iterable[Record], reading: Reading, wanted: Sequence[str]) -> Table:
+    layout = Layout(records, reading.header, wanted, aligned=reading.separator == " ")
+    frame, names = layout.frame, layout.names
+    used = (frame != "").any().to_numpy() | np.array([bool(name) for name in names or [""]])
+    if names is None:  # positions must keep their meaning, so only the margins go
+        used = np.maximum.accumulate(used) & np.maximum.accumulate(used[::-1])[::-1]
+    kept = names and [name for name, keep in zip(names, used, strict=True) if keep]
+    return Table.of(frame.loc[:, used], kept, reading=reading, notices=layout.notices)
+
+
+def _workbook(path: Path, reading: Reading, wanted: Sequence[str]) -> Table:
+    sheets, names = sheet_records(path, reading.sheet), set(map(folded, wanted))
+    holding = [
+        sheet
+        for sheet, records in sheets.items()
+        if any(len(list(filter(None, cells))) > 1 and names.intersection(map(folded, cells))
+               for _, cells in records[:50])
+    ]  # fmt: skip
+    if len(candidates := holding or list(sheets)) > 1:
+        raise InputError(f"The sheets {candidates} all hold a table. Choose one with --sheet.")
+    table = _laid_out(sheets[candidates[0]] if sheets else [], reading, wanted)
+    if len(sheets) > 1:
+        table.notices.append(Notice(code="sheet", message=f"Read the sheet {candidates[0]!r}."))
+    return table
+
+
+def _parquet(path: Path, reading: Reading) -> Table:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        arrow = pq.ParquetFile(path).read()
+    except (ValueError, OSError) as error:
+        raise InputError(f"Cannot read {path.name} ({error}). Save it again.") from None
+    if nested := [field.name for field in arrow.schema if pa.types.is_nested(field.type)]:
+        raise InputError(f"The column {nested[0]!r} holds lists or records. Split it into columns.")
+    frame = arrow.to_pandas(ignore_metadata=True)
+    frame.index += 1
+    return Table.of(frame, arrow.column_names, reading=reading)
+
+
+def _arrays(path: Path, reading: Reading, wanted: Sequence[str]) -> Table:
+    """Vectors are columns, and a matrix X gives X_1, X_2, ... Arrays of other lengths stay out."""
+    parts, blocks = [], {}
+    with Archive(path) as archive:
+        lengths = {name: shape[0] for name in archive.names if (shape := archive.shape(name))}
+        asked = {*map(folded, wanted), *(folded(name.rpartition("_")[0]) for name in wanted)}
+        votes = [n for name, n in lengths.items() if folded(name) in asked] or lengths.values()
+        if not (votes and (length := Counter(votes).most_common(1)[0][0])):
+            raise InputError(f"{path.name} has no array with rows. Save it with savez(X=X, y=y).")
+        others = [name for name in archive.names if lengths.get(name) != length]
+        for name in (name for name in archive.names if name not in others):
+            if (array := archive[name]).dtype.kind not in "biufUSM":
+                raise InputError(f"The array {name!r} holds {array.dtype}. Save real numbers.")
+            matrix = (array.astype(str) if array.dtype.kind == "S" else array).reshape(length, -1)
+            if array.ndim > 1:
+                blocks[name] = [f"{name}_{place + 1}" for place in range(matrix.shape[1])]
+            parts.append(pd.DataFrame(matrix, columns=blocks.get(name, [name]), copy=False))
+    frame = pd.concat(parts, axis=1)
+    frame.index += 1
+    message = f"Left out the arrays {', '.join(others)}: they do not have {length:,} rows."
+    notices = [Notice(code="other_arrays", message=message)] if others else []
+    return Table.of(frame, list(frame), reading=reading, blocks=blocks, notices=notices)

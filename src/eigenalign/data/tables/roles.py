@@ -1,0 +1,174 @@
+"""Turn a table into a sample, given which columns are targets, weights and groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eigenalign.core.arrays import Array
+from eigenalign.core.sample import Sample
+from eigenalign.core.targets import label_targets
+from eigenalign.data.tables.cells import Cells
+from eigenalign.data.tables.columns import Column
+from eigenalign.data.tables.schema import Schema
+from eigenalign.data.tables.spelling import folded
+from eigenalign.data.tables.table import Table
+from eigenalign.errors import InputError
+from eigenalign.notices import Notice, counted
+
+_MOST_TARGETS, _MOST_TARGET_CELLS = 100, 20_000_000
+_CLASS_NAMES = ("class", "classes", "label", "labels")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Columns as the user names them. Each field but the last is a flag of the same name."""
+
+    target: Sequence[str]
+    weight: str | None = None
+    group: str | None = None
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    task: str = "auto"
+    precomputed: bool = False
+
+    @property
+    def mentioned(self) -> list[str]:
+        """The names that the header should hold."""
+        parts = [part for name in self.target for part in name.split(",")]
+        return [*self.target, *parts, *filter(None, [self.weight, self.group])]
+
+
+def to_sample(table: Table, roles: Roles) -> tuple[Sample, Array, dict[str, Any]]:
+    """The sample, each of its rows' lines in the file, and a description in plain values."""
+    role = _assigned(table, roles)
+    targets, inputs = ([n for n in table.names if role.get(n) == r] for r in ("target", None))
+    targets = [name for name in role if name in targets]  # in the user's order
+    every, notices = Cells(table.frame, table.reading), list(table.notices)
+    values, classes = _targets(every, targets, roles.task, notices)
+    weights = next((_weights(every, n) for n in role if role[n] == "weight"), np.ones(len(every)))
+
+    lacking = np.isnan(values).any(axis=1)
+    for code, why, left_out in (
+        ("empty_target", "an empty target", lacking),
+        ("zero_weight", "weight 0", weights == 0),
+    ):
+        if left_out.any():
+            message = f"Left out {counted(left_out.sum(), 'row')} with {why}."
+            notices.append(Notice(code=code, message=message))
+    rows = np.flatnonzero(~lacking & (weights > 0))
+    if len(rows) < 3:
+        raise InputError(f"Only {counted(len(rows), 'row')} can be used. A study needs 3 or more.")
+    cells = every if len(rows) == len(every) else Cells(table.frame.iloc[rows], table.reading)
+
+    if roles.precomputed:
+        schema = _kernel_columns(table, inputs)
+    else:
+        schema = Schema.of(cells, inputs, [n for name in roles.keep for n in table.find(name)])
+    features, unread = schema.encode(cells)
+    groups = next((_groups(cells, name) for name in role if role[name] == "group"), None)
+    described = {
+        "targets": targets,
+        "classes": classes,
+        "names": table.names,
+        "roles": role,
+        "schema": schema.plain(),
+        "notices": notices + schema.set_aside() + unread,
+    }
+    sample = Sample.of(features, values[rows], weights[rows], groups, rows)
+    return sample, cells.frame.index.to_numpy(), described
+
+
+def _assigned(table: Table, roles: Roles) -> dict[str, str]:
+    role: dict[str, str] = {}
+    for flag in ("target", "weight", "group", "drop"):
+        given = getattr(roles, flag) or []
+        found = [
+            n for one in ([given] if isinstance(given, str) else given) for n in table.find(one)
+        ]
+        if flag in ("weight", "group") and len(found) > 1:
+            raise InputError(f"--{flag} takes one column, not {len(found)}.")
+        for name in found:
+            if role.setdefault(name, flag) != flag:
+                raise InputError(f"{name!r} is given to both --{role[name]} and --{flag}.")
+    return role
+
+
+def _targets(
+    cells: Cells, names: list[str], task: str, notices: list[Notice]
+) -> tuple[Array, list[str] | None]:
+    """The targets (n, t), NaN where they are empty, and the classes if they are labels."""
+    _check_count(len(names), "targets", len(cells))
+    first = names[0]
+    if task == "classes" and len(names) > 1:
+        raise InputError("Class labels must be in one column. Give one --target.")
+    numeric = cells.share_of_numbers(first) > 0.5 or not cells.filled(first).any()
+    if task == "classes" or (task == "auto" and len(names) == 1 and not numeric):
+        return _classes(cells, first)
+    values = np.column_stack([_all_numbers(cells, name) for name in names])
+    distinct = np.unique(values[~np.isnan(values)])
+    if task == "auto" and len(names) == 1 and 1 < len(distinct) <= 20 and not (distinct % 1).any():
+        if len(distinct) == 2 or folded(first) in _CLASS_NAMES:
+            return _classes(cells, first)
+        if len(cells) > 5 * len(distinct):
+            message = (
+                f"{first!r} has {len(distinct)} whole values, which are taken as amounts. If they "
+                "name classes, pass --task classes."
+            )
+            notices.append(Notice(code="few_values", message=message))
+    return values, None
+
+
+def _classes(cells: Cells, name: str) -> tuple[Array, list[str]]:
+    labels = cells.labels(name)
+    counts = labels[labels != ""].value_counts().sort_index().sort_values(kind="stable")
+    spelt = {str(label).casefold(): str(label) for label in counts.index}  # the commonest wins
+    _check_count(len(spelt), f"classes in {name!r}", len(cells))
+    if len(spelt) < 2:
+        raise InputError(f"{name!r} has only the class {list(spelt.values())}. Two are needed.")
+    keys = sorted(spelt)
+    places = pd.Index(keys).get_indexer(pd.Index(labels.str.casefold()))
+    values = label_targets(places, range(len(keys)))
+    values[(labels == "").to_numpy()] = np.nan
+    return values, [spelt[key] for key in keys]
+
+
+def _check_count(count: int, what: str, rows: int) -> None:
+    if count > (limit := min(_MOST_TARGETS, _MOST_TARGET_CELLS // max(rows, 1))):
+        raise InputError(f"There are {count:,} {what}, and the limit is {limit}. Check --target.")
+
+
+def _all_numbers(cells: Cells, name: str) -> Array:
+    values = cells.numbers(name)
+    if (strange := np.isnan(values) & cells.filled(name)).any():
+        raise InputError(f"{cells.cite(name, strange)} is no finite number. Correct or empty it.")
+    return values
+
+
+def _weights(cells: Cells, name: str) -> Array:
+    weights = _all_numbers(cells, name)
+    if (wrong := ~(weights >= 0)).any():
+        raise InputError(f"{cells.cite(name, wrong)} is no weight. Give a number, 0 or more.")
+    return weights
+
+
+def _groups(cells: Cells, name: str) -> Array:
+    labels = cells.labels(name).str.casefold()
+    if (empty := (labels == "").to_numpy()).any():
+        raise InputError(f"{cells.cite(name, empty)} names no group. Give every row one.")
+    return pd.factorize(labels)[0]
+
+
+def _kernel_columns(table: Table, inputs: list[str]) -> Schema:
+    """The one square matrix among the inputs, which is taken as it is."""
+    size, offered = len(table.frame), set(inputs)
+    squares = [names for names in table.blocks.values() if len(offered.intersection(names)) == size]
+    names = squares[0] if len(squares) == 1 else inputs
+    if len(names) != size:
+        raise InputError(
+            f"A precomputed kernel needs a column for each of the {size:,} rows, but there are "
+            f"{len(names):,}. Leave the others out with --drop."
+        )
+    return Schema([Column(name, "kernel") for name in names])

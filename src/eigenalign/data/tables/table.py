@@ -1,0 +1,81 @@
+"""A table whose columns can be found as a user names them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any, Self
+
+import pandas as pd
+
+from eigenalign.data.tables.reading import Reading
+from eigenalign.data.tables.spelling import folded
+from eigenalign.errors import InputError
+from eigenalign.notices import Notice
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Cells as they were stored, under distinct names. The index numbers the file's lines."""
+
+    frame: pd.DataFrame
+    reading: Reading = field(default_factory=Reading)
+    named: bool = True
+    """Whether the file names its columns."""
+    blocks: dict[str, list[str]] = field(default_factory=dict)
+    """The columns of each matrix of an .npz file."""
+    notices: list[Notice] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, names: Sequence[Any] | None, **rest: Any) -> Self:
+        """`frame` under `names`: column_3 where there is none, and "x (2)" for a second x."""
+        distinct: dict[str, None] = {}
+        for place, given in enumerate([""] * frame.shape[1] if names is None else names, 1):
+            name = base = str(given).strip() or f"column_{place}"
+            copies = 1
+            while name in distinct:
+                name = f"{base} ({(copies := copies + 1)})"
+            distinct[name] = None
+        return cls(frame.set_axis(list(distinct), axis=1), named=names is not None, **rest)
+
+    @property
+    def names(self) -> list[str]:
+        return self.frame.columns.tolist()
+
+    def matches(self, names: Sequence[str]) -> list[str | None]:
+        """The column of each name: itself, or the only one that differs in case or spacing."""
+        counts = Counter(map(folded, self.names))
+        loose = {folded(name): name for name in self.names if counts[folded(name)] == 1}
+        return [name if name in self.frame else loose.get(folded(name)) for name in names]
+
+    def find(self, wanted: str) -> list[str]:
+        """The columns that a name, a position from 1, "first", "last" or "a,b" stands for."""
+        names = self.names
+        if found := self.matches([wanted])[0]:
+            if f"{found} (2)" in names:
+                raise InputError(f"Two columns are called {found!r}. Rename one, or use positions.")
+            return [found]
+        if blocks := [cols for name, cols in self.blocks.items() if folded(name) == folded(wanted)]:
+            return blocks[0]
+        position = {"first": "1", "last": "-1"}.get(folded(wanted), wanted.strip())
+        if position.removeprefix("-").isdecimal():
+            if not 0 < abs(place := int(position)) <= len(names):
+                raise InputError(f"There is no column {place}. They run from 1 to {len(names)}.")
+            return [names[place - (place > 0)]]
+        if "," in wanted:
+            return [name for part in wanted.split(",") for name in self.find(part)]
+        raise InputError(f"There is no column {wanted!r}. {self.hint(wanted)}")
+
+    def hint(self, wanted: str) -> str:
+        """What to write in place of a name that is not there."""
+        if not self.named:
+            return (
+                f"No line names the columns: give a position from 1 to {len(self.names)}, or the "
+                "line of the names with --header."
+            )
+        inside = {name for columns in self.blocks.values() for name in columns}
+        known = {folded(n): n for n in [*self.blocks, *self.names] if n not in inside}
+        close = [key for key in known if folded(wanted) in key]
+        close += get_close_matches(folded(wanted), known, n=5, cutoff=0.5)
+        listed = ", ".join(repr(known[key]) for key in list(dict.fromkeys(close or known))[:12])
+        return f"The nearest are {listed}." if close else f"The columns include {listed}."

@@ -1,0 +1,80 @@
+"""The error with more rows, from a posterior over learning curves.
+
+With E the error at the present n rows, the curve is
+
+    error(m) = E (f + (1 - f) (m / n)^-b),
+
+a floor f that no amount of data removes, and a power law above it. A few halvings cannot tell a
+high floor with a fast decay from a low floor with a slow one, and a best fit is too hopeful on
+noisy data. So all curves are weighed: by how well they match the measured halvings, and by how
+near their floor lies to the noise that the spectrum's flat tail shows. The constants were set on
+the tuning sets of benchmarks/backtest.py.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eigenalign.core.arrays import Array
+
+_FACTORS = (2, 4, 8)
+_BAND = (0.05, 0.5, 0.95)
+_FURTHEST = 100  # times the rows; nothing is said beyond
+_DRAWS = 20_000
+
+_DECAY, _DECAY_SPREAD = 0.6, 0.5  # the log-normal prior of b
+_FLOOR_TRUST, _FLOOR_SPREAD = 0.9, 0.15  # f is near this share of the spectrum's noise
+_MISFIT, _CHANCE = 0.05, 1.0  # of one halving's log ratio: always, and over sqrt(rows)
+_DRIFT = 0.03  # what the form of the curve misses, for each doubling
+
+
+class Forecast:
+    """`curve` comes from `learning_curve`. `mse` and its standard error anchor the forecast."""
+
+    def __init__(self, curve: pd.DataFrame, mse: float, standard_error: float) -> None:
+        self._rows, self._mse = int(curve.rows.iloc[-1]), mse
+        self._possible = len(curve) >= 3 and mse > 0 and bool((curve.mse > 0).all())
+        if not self._possible:
+            return
+        rng = np.random.default_rng(0)  # the draws are a quadrature rule, not part of the study
+        self._floors = rng.random(_DRAWS)
+        self._decays = _DECAY * np.exp(_DECAY_SPREAD * rng.standard_normal(_DRAWS))
+        self._anchors = mse * np.exp(standard_error / mse * rng.standard_normal(_DRAWS))
+        self._drifts = _DRIFT * rng.standard_normal(_DRAWS)
+
+        rows, errors = curve.rows.to_numpy(), curve.mse.to_numpy()
+        misses = np.diff(np.log(self._shares(rows / rows[-1]) / errors[:, None]), axis=0)
+        spreads = np.hypot(_MISFIT, _CHANCE / np.sqrt(rows[:-1]))
+        noise = min(curve.noise.iloc[-1] / errors[-1], 1)
+        scores = np.vstack(
+            [misses / spreads[:, None], (self._floors - _FLOOR_TRUST * noise) / _FLOOR_SPREAD]
+        )
+        # Student's t with four degrees of freedom, so that one odd point cannot rule.
+        self._weights = np.prod((1 + scores**2 / 4) ** -2.5, axis=0)
+
+    def table(self) -> pd.DataFrame:
+        """The median and the 90% band at 2, 4 and 8 times the rows. Empty if it cannot tell."""
+        factors = np.array(_FACTORS if self._possible else (), int)
+        low, middle, high = self._band(factors) if self._possible else np.empty((3, 0))
+        return pd.DataFrame({"rows": factors * self._rows, "mse": middle, "low": low, "high": high})
+
+    def rows_needed(self, wanted: float) -> dict[str, Any]:
+        """Where the band's two edges reach `wanted`; None where that is beyond all telling."""
+        ends: list[int | None] = [self._rows] * 2 if wanted >= self._mse else [None, None]
+        if self._possible and wanted < self._mse:
+            factors = np.geomspace(1, _FURTHEST, 60)
+            for place, edge in enumerate(self._band(factors)[::2]):
+                if (edge <= wanted).any():
+                    rows = self._rows * factors[np.argmax(edge <= wanted)]
+                    ends[place] = max(self._rows, round(int(rows), 1 - int(math.log10(rows))))
+        return {"mse": wanted, "low": ends[0], "high": ends[1]}
+
+    def _shares(self, factors: Array) -> Array:
+        return self._floors + (1 - self._floors) * factors[:, None] ** -self._decays
+
+    def _band(self, factors: Array) -> Array:
+        shares = self._shares(factors) * np.exp(np.log2(factors)[:, None] * self._drifts)
+        errors = self._anchors * np.minimum(shares, 1)
+        return np.quantile(errors, _BAND, axis=1, weights=self._weights, method="inverted_cdf")

@@ -1,0 +1,113 @@
+"""Add the forecast to an assessment, and say what both amount to in plain sentences."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from eigenalign.study.assessment import Findings
+from eigenalign.study.forecast import Forecast
+
+FORMAT_VERSION = 1
+_SCALINGS = {
+    "none": "the inputs as they are",
+    "standard": "standardised inputs",
+    "per-column": "inputs with a length scale each",
+}
+
+
+def conclude(assessed: Findings, wanted: float | None) -> Findings:
+    """The whole findings. Of the tables, this needs learning_curve and error_split."""
+    summary, tables = dict(assessed.summary), assessed.tables
+    forecast = Forecast(tables["learning_curve"], summary["mse"], summary["standard_error"])
+    table = forecast.table()
+    summary["forecast"] = table.to_dict("records")
+    summary["rows_needed"] = None if wanted is None else forecast.rows_needed(wanted)
+    verdict = [
+        _choice(summary),
+        _error(summary),
+        *_comparison(summary),
+        *_cause(tables["error_split"]),
+        _outlook(summary),
+        *_needed(summary),
+    ]
+    stamped = {"format_version": FORMAT_VERSION, "verdict": verdict} | summary
+    return Findings(stamped, tables | {"forecast": table})
+
+
+def _figure(value: float, digits: int = 3) -> str:
+    text = f"{value:.{digits}g}"
+    return f"{float(text):,.0f}" if 10**digits <= float(text) < 1e7 else text
+
+
+def _choice(summary: dict[str, Any]) -> str:
+    parameters = ", ".join(
+        f"{name} {_figure(value) if isinstance(value, float) else value}"
+        for name, value in summary["kernel_parameters"].items()
+    )
+    kernel = f"{summary['kernel']} kernel" + (f" ({parameters})" if parameters else "")
+    inputs = "" if summary["kernel"] == "precomputed" else f" on {_SCALINGS[summary['scaling']]}"
+    return f"Use the {kernel}{inputs}, with ridge {_figure(summary['ridge'])}."
+
+
+def _error(summary: dict[str, Any]) -> str:
+    mse, each = summary["mse"], summary["mse_by_target"]
+    error = f"a mean squared error of {_figure(mse)} ± {_figure(summary['standard_error'], 2)}"
+    if summary["classes"]:
+        return f"Expect {summary['accuracy']:.1%} accuracy, and {error} on labels of +1 and -1."
+    if len(each) == 1:
+        return f"Expect {error} on new rows: a root mean square of {_figure(mse**0.5)}."
+    listed = ", ".join(f"{name}: {_figure(value)}" for name, value in list(each.items())[:6])
+    return f"Expect {error}, averaged over the targets ({listed}{', ...' * (len(each) > 6)})."
+
+
+def _comparison(summary: dict[str, Any]) -> Iterator[str]:
+    for name, rival in (("mean", "predicting the mean"), ("linear", "a linear model")):
+        if name in summary["gains"]:
+            theirs, gain = summary["baselines"][name], summary["gains"][name]
+            if gain["clear"]:
+                yield f"That is {gain['mse'] / theirs:.0%} less than {rival} ({_figure(theirs)})."
+            else:
+                yield f"That is no better than {rival} ({_figure(theirs)}), allowing for chance."
+
+
+def _cause(bands: pd.DataFrame) -> Iterator[str]:
+    """The shortest tail of the spectrum that holds three quarters of the error."""
+    if bands.error.sum() > 0 and bands.power.sum() > 0:
+        shares = bands[["power", "error"]] / bands[["power", "error"]].sum()
+        tails = shares[::-1].cumsum().assign(start=bands["first"])
+        tail = tails[tails.error >= 0.75].iloc[0]
+        yield (
+            f"Eigenmodes {tail.start:,.0f} to {bands['last'].max():,} hold "
+            f"{tail.power:.1%} of the target's power and cause {tail.error:.0%} "
+            "of the error."
+        )
+
+
+def _outlook(summary: dict[str, Any]) -> str:
+    if not summary["forecast"]:
+        return "Cannot tell whether more data will help: too few rows, or no error to lower."
+    last = summary["forecast"][-1]
+    gain = 1 - last["mse"] / summary["mse"]
+    if gain < 0.05:
+        opening = "More data is unlikely to help much"
+    else:
+        opening = f"More data {'should' if last['high'] < summary['mse'] else 'may'} help"
+    return (
+        f"{opening}: with {last['rows']:,} rows, expect about {_figure(last['mse'])} "
+        f"({_figure(last['low'])} to {_figure(last['high'])})."
+    )
+
+
+def _needed(summary: dict[str, Any]) -> Iterator[str]:
+    if (needed := summary["rows_needed"]) is None:
+        return
+    goal, low, high = f"an error of {_figure(needed['mse'])}", needed["low"], needed["high"]
+    if needed["mse"] >= summary["mse"]:
+        yield f"The present rows already give {goal}."
+    elif high:
+        yield f"Reaching {goal} takes about {low:,} to {high:,} rows."
+    elif low:
+        yield f"Cannot tell whether {goal} can be reached: it takes {low:,} rows at the least."
+    else:
+        yield f"Cannot tell how many rows {goal} takes: nothing here says that it is within reach."

@@ -1,0 +1,95 @@
+import ast
+import shutil
+
+import pandas as pd
+from workflows import ROOT, write_images
+
+from eigenalign.comparison import compare
+from eigenalign.pipeline import fingerprint
+
+PRESENTING = {"tabulate", "draw_figure", "write_report", "record_provenance"}
+FROM_KERNEL = {"build_kernel", "decompose_kernel", "build_targets", "fit_ridges"} | PRESENTING
+
+
+def edit(file):
+    file.write_text(file.read_text() + "\n# edited\n")
+
+
+def test_a_setting_reruns_only_what_depends_on_it(built):
+    assert built.run() == {}
+    built.config["paper"]["figure7"]["ridge"] = 1
+    assert set(built.run("-n")) == {"fit_ridges"} | PRESENTING
+    built.config["paper"]["figure7"]["ridge"] = 0.1
+    built.config["paper"]["claims"] = {"trailing_error_is_larger": 0.5}
+    assert built.run("-n") == {"tabulate": 1, "write_report": 1, "record_provenance": 1}
+
+
+def test_changing_back_reuses_kernels_and_spectra(built, reference):
+    built.config["paper"]["figure7"]["kernel"] = "K1"
+    assert set(built.run()) == FROM_KERNEL
+    assert compare(built.folder, reference.folder, 1e-6)[1]
+    built.config["paper"]["figure7"]["kernel"] = "squared"
+    assert set(built.run()) == PRESENTING
+    assert compare(built.folder, reference.folder, 0) == (2, [])
+
+
+def test_code_counts_by_its_contents(built):
+    package = built.own_code() / "src/eigenalign"
+    assert built.run("-n") == {}, "new files with the same contents, as after a reinstall"
+    edit(package / "report/style.py")
+    assert set(built.run("-n")) == PRESENTING - {"tabulate"}
+    edit(package / "core/families.py")
+    assert set(built.run("-n")) >= FROM_KERNEL
+
+
+def test_an_input_file_counts_by_its_contents(built):
+    (built.folder / "own.npz").touch()
+    assert built.run("-n") == {}
+    write_images(built.folder / "own.npz", seed=1)
+    assert set(built.run("-n")) == {"fetch_images", "draw_sample"} | FROM_KERNEL
+
+
+def test_nothing_is_stale_without_snakemakes_records(built):
+    shutil.rmtree(built.folder / ".snakemake")
+    built.config["paper"]["figure7"]["ridge"] = 1
+    built.run()
+    assert set(built.table("figure7").ridge) == {1}
+    shutil.rmtree(built.folder / ".snakemake")
+    built.config["paper"]["figure7"]["ridge"] = 0.1
+    built.run()
+    assert set(built.table("figure7").ridge) == {0.1}
+
+
+def test_more_repeats_and_data_sets_leave_the_earlier_numbers(built):
+    write_images(built.folder / "more.npz", seed=1)
+    built.config["datasets"]["more"] = built.config["datasets"]["own"] | {"path": "more.npz"}
+    section = {"datasets": ["own"], "size": 40, "train": 30, "kernels": ["squared"], "repeats": 2}
+    built.config["paper"]["figure5"] = section
+    built.run("results/paper/tables/figure5.parquet")
+    before = built.table("figure5")
+    section |= {"datasets": ["more", "own"], "repeats": 3}
+    assert built.run("results/paper/tables/figure5.parquet")["decompose_kernel"] == 1
+    after = built.table("figure5")
+    assert len(after) == 3 * len(before)
+    same = after[(after.dataset == "own") & after["repeat"].isin(before["repeat"])]
+    pd.testing.assert_frame_equal(same.reset_index(drop=True), before, check_exact=True)
+
+
+def test_one_core_gives_the_same_tables_as_two(fresh, reference):
+    fresh.run("--cores", "1")
+    assert compare(fresh.folder, reference.folder, 0) == (2, [])
+
+
+def test_the_fingerprint_sees_every_import():
+    for file in [*(ROOT / "src").rglob("*.py"), *(ROOT / "scripts").glob("*.py")]:
+        found = {path.with_suffix("").as_posix() for path in fingerprint.imports(file)}
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import):
+                assert not any(alias.name.startswith("eigenalign.") for alias in node.names), file
+            elif isinstance(node, ast.ImportFrom):
+                assert not node.level, file
+                if node.module.startswith("eigenalign"):
+                    module = node.module.replace(".", "/")
+                    for alias in node.names:
+                        ends = (module, f"{module}/{alias.name}")
+                        assert any(path.endswith(ends) for path in found), (file, alias.name)

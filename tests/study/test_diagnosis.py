@@ -1,0 +1,95 @@
+import json
+
+import numpy as np
+import oracles
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.datasets import make_friedman1
+
+from eigenalign import Kernel, KernelRidgeCV, decompose
+from eigenalign.core.sample import Sample
+from eigenalign.report.study import study_page
+from eigenalign.study.baselines import estimate, linear_residuals, mean_residuals
+from eigenalign.study.diagnosis import stability_table
+from eigenalign.study.forecast import Forecast
+
+
+def test_baselines_match_refits():
+    x, y, weights, groups = oracles.problem(0)
+    sample = Sample.of(x, y, weights, groups)
+    expected = oracles.held_out(np.zeros((30, 30)), y, 1, groups, weights, intercept=True)
+    assert_allclose(mean_residuals(sample), expected)
+    assert_allclose(linear_residuals(Sample.of(x, x @ [1, 2, 3] + 4), seed=0), 0, atol=1e-8)
+
+
+def test_copies_of_a_row_do_not_shrink_the_standard_error():
+    x = np.arange(20.0)
+    twice = Sample.of(np.tile(x, 2), np.zeros(40))
+    assert estimate(np.tile(x, 2), twice) == pytest.approx((9.5, x.std(ddof=1) / np.sqrt(20)))
+
+
+def test_the_audit_takes_away_what_a_search_gains_on_pure_noise():
+    plain, audited = [], []
+    for seed in range(6):
+        x, y = np.split(np.random.default_rng(seed).standard_normal((70, 9)), [8], axis=1)
+        summary = KernelRidgeCV("rbf").fit(x, y).diagnose().summary
+        plain.append(summary["leave_one_out_mse"] / summary["baselines"]["mean"])
+        audited.append(summary["mse"] / summary["baselines"]["mean"])
+        assert "no_signal" in [notice["code"] for notice in summary["notices"]]
+    assert np.mean(plain) < 0.97 < np.mean(audited)
+
+
+def test_stability_tells_separated_modes_from_tied_ones():
+    x = np.random.default_rng(0).standard_normal((500, 9)) * [5, *[1] * 8]
+    overlaps = stability_table(decompose(x @ x.T), Sample.of(x, x), seed=0).overlap
+    assert overlaps[0] > 0.99
+    assert overlaps[2:7].max() < 0.9
+
+
+def test_the_low_rank_route_reports_the_trace_that_it_left_out():
+    x, y = make_friedman1(150, random_state=0)
+    kernel = Kernel("exponential", gamma=1)
+    model = KernelRidgeCV(kernel, route="low-rank", landmarks=20).fit(x, y)
+    marks, findings = model._model.centres, model.diagnose()
+    spanned = np.trace(kernel(x, marks) @ np.linalg.solve(kernel(marks), kernel(marks, x)))
+    assert findings.summary["trace_left_out"] == pytest.approx(1 - spanned / 150)
+    assert findings.tables["error_split"].error.sum() == pytest.approx(model.mse_)
+
+
+def curve(floor):
+    rows = 1000 * 2 ** np.arange(5)
+    return pd.DataFrame({"rows": rows, "mse": floor + 100 / rows**0.6, "noise": floor})
+
+
+@pytest.mark.parametrize("floor", [0, 0.3, 3])
+def test_the_forecast_extends_a_known_curve(floor):
+    known = curve(floor)
+    forecast = Forecast(known, known.mse.iloc[-1], 0.02 * known.mse.iloc[-1])
+    table = forecast.table()
+    truth = floor + 100 / table.rows**0.6
+    assert (table.low <= truth).all()
+    assert (truth <= table.high).all()
+    needed = forecast.rows_needed(truth[1])
+    assert needed["low"] <= table.rows[1] <= (needed["high"] or np.inf)
+
+
+def test_an_error_below_the_floor_is_out_of_reach():
+    assert Forecast(curve(3), 3.3, 0.05).rows_needed(1) == {"mse": 1, "low": None, "high": None}
+
+
+@pytest.mark.parametrize(
+    ("size", "target", "arguments"),
+    [
+        (3, np.sin, {}),
+        (40, np.ones_like, {}),
+        (40, np.negative, {"kernel": "linear", "alphas": [0]}),
+        (40, np.sin, {"kernel": "delta", "fit_intercept": False, "alphas": [0, 1]}),
+        (40, lambda x: 1e-30 * np.sin(x), {"route": "low-rank", "landmarks": 1}),
+    ],
+)
+def test_degenerate_studies_still_give_a_summary_and_a_page(size, target, arguments):
+    x = pd.DataFrame({"x": np.linspace(0, 3, size)})
+    findings = KernelRidgeCV(**arguments).fit(x, target(x.x)).diagnose(wanted=1e-3)
+    summary = json.loads(json.dumps(findings.summary, allow_nan=False))
+    assert summary["verdict"][0] in study_page("x", summary, findings.tables)

@@ -1,0 +1,110 @@
+import json
+
+import numpy as np
+import oracles
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.datasets import make_friedman1
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from eigenalign import InputError, Kernel, KernelRidgeClassifierCV, KernelRidgeCV
+
+
+@parametrize_with_checks([KernelRidgeCV(), KernelRidgeClassifierCV()])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_the_reported_error_is_that_of_refits_without_each_group():
+    x, y, weights, groups = oracles.problem(0, size=60)
+    model = KernelRidgeCV().fit(x, y, weights, groups)
+    residuals = oracles.held_out(model.kernel_(x), y, model.alpha_, groups, weights, intercept=True)
+    assert model.mse_ == pytest.approx(np.average(np.mean(residuals**2, axis=1), weights=weights))
+
+
+def test_the_bandwidth_grid_widens_to_a_fast_wave():
+    x = np.random.default_rng(0).uniform(0, 1, (300, 1))
+    model = KernelRidgeCV("rbf").fit(x, np.sin(120 * x[:, 0]))
+    assert model.mse_ < 1e-3
+
+
+def test_columns_of_noise_get_long_length_scales():
+    stretch = KernelRidgeCV().fit(*make_friedman1(200, noise=0.5, random_state=0)).kernel_.stretch
+    assert min(stretch[:3]) > 3 * max(stretch[5:])
+
+
+def test_the_order_of_the_rows_does_not_matter():
+    x, y = make_friedman1(600, 5, noise=1, random_state=0)
+    first, second = (
+        KernelRidgeCV("matern").fit(x[rows], y[rows]) for rows in (np.s_[:], np.s_[::-1])
+    )
+    assert_allclose(first.predict(x[:5] + 0.1), second.predict(x[:5] + 0.1), rtol=1e-6)
+
+
+@pytest.mark.parametrize("route", ["dense", "low-rank"])
+def test_every_device_gives_the_same_study(route, device):
+    x, y, weights, groups = oracles.problem(1, size=120)
+    here, there = (
+        KernelRidgeCV("exponential", route=route, landmarks=40, device=name).fit(
+            x, y, weights, groups
+        )
+        for name in ("cpu", device)
+    )
+    assert_allclose(there.predict_interval(x + 0.1), here.predict_interval(x + 0.1), rtol=1e-8)
+    assert there.diagnose().summary["mse"] == pytest.approx(
+        here.diagnose().summary["mse"], rel=1e-8
+    )
+
+
+@pytest.mark.parametrize("route", ["dense", "low-rank"])
+def test_intervals_cover_nine_in_ten(route):
+    x, y = make_friedman1(6000, 5, noise=1, random_state=0)
+    model = KernelRidgeCV("rbf", scaling="standard", route=route, landmarks=150)
+    lower, upper = model.fit(x[:900], y[:900]).predict_interval(x[900:])
+    assert 0.87 <= np.mean((lower <= y[900:]) & (y[900:] <= upper)) <= 0.93
+
+
+def test_a_precomputed_kernel_gives_the_same_fit():
+    x, y, weights, _ = oracles.problem(2)
+    kernel, weights = Kernel("ntk"), weights * (np.arange(30) != 3)
+    given = KernelRidgeCV("precomputed").fit(kernel(x), y, weights)
+    own = KernelRidgeCV(kernel).fit(x, y, weights)
+    assert_allclose(given.predict_interval(kernel(x + 1, x)), own.predict_interval(x + 1))
+
+
+def test_data_frames_with_mixed_columns():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "sample_id": rng.permutation(100),
+            "size": rng.random(100),
+            "colour": pd.Categorical(rng.choice(["red", "blue"], 100)),
+            "day": pd.date_range("2020-01-01", periods=100, freq="11D"),
+        }
+    )
+    y = frame["size"] + 5 * (frame.colour == "red")
+    frame.loc[3, "size"] = None
+    with pytest.warns(UserWarning, match="Set aside 'sample_id'"):
+        model = KernelRidgeCV("linear").fit(frame, y)
+    assert model.score(frame, y) > 0.99
+    with pytest.warns(UserWarning, match="not seen in training"):
+        between = model.predict(frame[:1].assign(colour="green"))
+    assert 1.5 < between[0] < 4.5
+    assert model.diagnose().tables["columns"].kind.tolist() == [
+        *("identifier", "number", "category", "date")
+    ]
+
+
+def test_one_group_is_refused():
+    with pytest.raises(InputError, match="only one sample or group"):
+        KernelRidgeCV().fit([[0], [1], [2]], [0, 1, 2], groups=["a"] * 3)
+
+
+def test_the_linear_limit_gives_longleys_certified_values(real_data):
+    frame = pd.read_csv(real_data / "tables/longley.csv")
+    certified = json.loads((real_data / "tables/longley_certified.json").read_text())["estimates"]
+    x = frame.drop(columns="y").to_numpy()
+    model = KernelRidgeCV("linear", alphas=[0]).fit(x, frame.y)
+    origin, *units = model.predict(np.vstack([np.zeros(6), np.eye(6)]))
+    assert_allclose([origin, *(units - origin)], certified, rtol=1e-6)

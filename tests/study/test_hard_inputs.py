@@ -1,0 +1,154 @@
+"""Small inputs that other tools for kernel ridge regression get wrong."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.datasets import load_diabetes
+
+from eigenalign import InputError, Kernel, KernelRidgeClassifierCV, KernelRidgeCV, decompose
+from eigenalign.core import arrays
+
+
+def column(*values):
+    return np.array(values, float)[:, None]
+
+
+def codes(summary):
+    return {notice["code"] for notice in summary["notices"]}
+
+
+def test_offset_target():
+    model = KernelRidgeCV("rbf", 1, [1]).fit(column(0, 1, 2), [100, 100, 100])
+    assert_allclose(model.predict(column(0, 1, 7)), 100)
+
+
+def test_offset_input():
+    row = Kernel("rbf", gamma=0.5)(1.7e9 + column(0, 1, 2, 3, 4))[0]
+    assert_allclose(row, np.exp(-0.5 * np.arange(5) ** 2), rtol=1e-12)
+
+
+def test_float32_input():
+    matrix = Kernel("rbf", gamma=0.5)(np.linspace(500, 501, 513, dtype=np.float32))
+    assert abs(np.linalg.eigvalsh(matrix)[0]) < 1e-11
+
+
+@pytest.mark.parametrize(
+    ("intercept", "expected"),
+    [(False, [0.8819, 1.7374, 2.6861, 3.2962]), (True, [1.2929, 2.0257, 2.9743, 3.7071])],
+)
+def test_weights(intercept, expected):
+    x = column(0, 1, 2, 3)
+    model = KernelRidgeCV("rbf", 1, [1], intercept).fit(x, [1, 2, 3, 4], sample_weight=[4] * 4)
+    assert_allclose(model.predict(x), expected, atol=1e-4)
+
+
+def test_zero_weight():
+    model = KernelRidgeCV("linear", alphas=[1]).fit(column(0, 1, 2, 3), [0, 1, 2, 9], [1, 1, 1, 0])
+    assert model.predict(column(3)) == pytest.approx(7 / 3)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_repeated_x_and_no_ridge(intercept):
+    model = KernelRidgeCV("rbf", 1, [0], intercept).fit(column(0, 0, 1), [0, 2, 5])
+    assert_allclose(model.predict(column(0, 0, 1)), [1, 1, 5])
+
+
+def test_ridge_zero_in_a_grid():
+    x = column(*range(8))
+    path = KernelRidgeCV("rbf", 1, [0, 1e-10, 1]).fit(x, np.sin(x)).mse_path_
+    assert path[0] == pytest.approx(path[1])
+
+
+def test_indefinite_matrix():
+    with pytest.raises(InputError, match=r"eigenvalue -1\."):
+        KernelRidgeCV("precomputed").fit([[1, 2], [2, 1]], [0, 1])
+    assert decompose([[1, 1 + 1e-15], [1 + 1e-15, 1]]).eigenvalues[1] == 0
+
+
+def test_asymmetric_matrix():
+    with pytest.raises(InputError, match="not symmetric"):
+        KernelRidgeCV("precomputed").fit([[2, 1], [0, 2]], [0, 1])
+
+
+def test_length_scale_or_gamma():
+    model = KernelRidgeCV("rbf", 1 / 2, [1], fit_intercept=False).fit(column(0, 1), [0, 1])
+    assert model.predict(column(0.5)) == pytest.approx(0.33857, abs=1e-5)
+
+
+def test_two_kernels_called_laplacian():
+    values = [
+        Kernel(name, gamma=1)([[0, 0]], [[3, 4]]).item() for name in ("laplace", "exponential")
+    ]
+    assert_allclose(values, np.exp([-7, -5]))
+
+
+def test_unused_parameter():
+    with pytest.raises(InputError, match="linear kernel has no 'gamma'"):
+        KernelRidgeCV("linear", gamma=1).fit(column(0, 1), [0, 1])
+    with pytest.raises(InputError, match="no 'gama'"):
+        Kernel("rbf", gama=1)
+
+
+def test_more_targets_than_rows():
+    x, y = np.split(np.random.default_rng(0).standard_normal((5, 10)), [2], axis=1)
+    model = KernelRidgeCV("rbf", 1, [0.1])
+    apart = [model.fit(x, target).predict(x + 1) for target in y.T]
+    assert_allclose(model.fit(x, y).predict(x + 1), np.transpose(apart))
+
+
+def test_repeated_rows():
+    x, y = load_diabetes(return_X_y=True)
+    summary = KernelRidgeCV().fit(np.vstack([x, x]), np.tile(y, 2)).diagnose().summary
+    assert summary["mse"] == pytest.approx(2900, rel=0.05)
+    assert "repeated_rows" in codes(summary)
+
+
+def test_nothing_to_gain():
+    summary = KernelRidgeCV().fit(*load_diabetes(return_X_y=True)).diagnose().summary
+    assert codes(summary) == {"no_gain"}
+    assert "No better than a linear model" in summary["notices"][0]["message"]
+
+
+def test_class_labels_as_text():
+    x = np.random.default_rng(0).standard_normal((60, 2))
+    model = KernelRidgeClassifierCV("rbf").fit(x, np.where(x[:, 0] > 0, "cat", "dog"))
+    assert model.predict([[2, 0], [-2, 0]]).tolist() == ["cat", "dog"]
+    summary = model.diagnose().summary
+    assert summary["accuracy"] > 0.85
+    assert 0 < summary["mse"] < 0.5
+
+
+def test_size_is_rerouted_or_refused_before_allocating():
+    x = np.random.default_rng(0).standard_normal((400_000, 1))
+    tracemalloc.start()
+    with pytest.raises(InputError, match=r"dense route needs 6,528\.0 GB"):
+        KernelRidgeCV(route="dense").fit(x, x[:, 0])
+    rerouted = KernelRidgeCV("rbf", 1, [1e-3]).fit(x[:33_000], np.sin(x[:33_000, 0]))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5e8
+    assert rerouted.predict([[1]]) == pytest.approx(np.sin(1), abs=1e-3)
+
+
+def test_past_32_bit_lapack_numpy_decomposes(monkeypatch):
+    monkeypatch.setattr(arrays, "_LAPACK32_LIMIT", 2)
+    monkeypatch.delattr("scipy.linalg.eigh")
+    assert_allclose(decompose([[2, 1], [1, 2]]).eigenvalues, [3, 1])
+
+
+def test_gpu_size(monkeypatch):
+    torch = pytest.importorskip("torch", reason="the gpu extra is not installed")
+
+    def fail(_):
+        raise RuntimeError("cusolver error: CUSOLVER_STATUS_INVALID_VALUE")
+
+    monkeypatch.setattr("array_api_compat.torch.linalg.eigh", fail)
+    with pytest.raises(InputError, match=r"25,000 rows\. Use the low-rank route"):
+        decompose(torch.eye(3))
+
+
+def test_a_gpu_that_is_not_there():
+    with pytest.raises(InputError, match="use device cpu"):
+        KernelRidgeCV(device="cuda:99").fit(column(0, 1), [0, 1])

@@ -1,0 +1,167 @@
+"""A study from the file to the page and the predictions."""
+
+import fcntl
+import json
+import shutil
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from workflows import ROOT, Project, page_text
+
+from eigenalign import Kernel, KernelRidgeCV
+from eigenalign.cli import main
+from eigenalign.data.store import load_arrays, packed, save_arrays, unpacked
+
+pytestmark = pytest.mark.xdist_group("cli")
+NAMES = ["<b>", "$x_1$", "=1+1"]
+TARGET = "{a}"
+SCRIPT = "<script>document.title='run'</script>"
+
+
+def eigenalign(*words):
+    return main([str(word) for word in words])
+
+
+def summary_of(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def rows(count, seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.uniform(-2, 2, (count, 2)).round(4), columns=NAMES[:2])
+    frame[NAMES[2]] = rng.choice(["@left", "right"], count)
+    frame[SCRIPT] = [f"note {seed} {row}" for row in range(count)]
+    signal = np.sin(2 * frame["<b>"]) * frame["$x_1$"] + (frame["=1+1"] == "right")
+    return frame.assign(**{TARGET: signal + 0.1 * rng.standard_normal(count)})
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    rows(200, 0).to_csv(file := folder / "my {data} $(x).csv", index=False)
+    flags = ["--target", TARGET, "--wanted", 0.001, "--out", folder / "out {1} 'a'"]
+    assert eigenalign("study", file, *flags) == 0
+    return folder / "out {1} 'a'"
+
+
+def test_the_summary(study):
+    summary = summary_of(study)
+    assert (summary["format_version"], summary["rows"]) == (1, 200)
+    assert (
+        0.01 < summary["mse"] < 0.03 < summary["baselines"]["linear"] < summary["baselines"]["mean"]
+    )
+    assert [entry["rows"] for entry in summary["forecast"]] == [400, 800, 1600]
+    assert all(entry["low"] < entry["mse"] < entry["high"] for entry in summary["forecast"])
+    assert summary["rows_needed"]["high"] is None, "no amount of data beats the noise"
+    split = pd.read_parquet(study / "tables/error_split.parquet")
+    assert split.error.sum() == pytest.approx(summary["leave_one_out_mse"])
+
+
+def test_every_key_and_column_is_documented(study):
+    tables = {file.stem: pd.read_parquet(file) for file in study.glob("tables/*")}
+    names = [*summary_of(study), *tables, *(name for table in tables.values() for name in table)]
+    manual = (ROOT / "docs/tables.md").read_text()
+    assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+def test_the_page_in_chromium_keeps_names_as_text(study, tmp_path):
+    if (markup := page_text(study / "report.html", tmp_path)) is None:
+        pytest.skip("Chromium is not installed")
+    page, tags, texts = HTMLParser(), [], []
+    page.handle_starttag, page.handle_data = lambda tag, _: tags.append(tag), texts.append
+    page.feed(markup)
+    assert {"b", "script", "link"}.isdisjoint(tags)
+    assert tags.count("img") == 7
+    assert {*NAMES, TARGET, SCRIPT, *summary_of(study)["verdict"]} <= set(texts)
+
+
+def test_predictions_match_the_estimator_by_column_name(study, tmp_path):
+    new, training = rows(50, 1), rows(200, 0)
+    new[new.columns[::-1]].to_csv(tmp_path / "new.csv", index=False, sep=";", decimal=",")
+    assert eigenalign("predict", study, tmp_path / "new.csv", "--out", tmp_path / "out.csv") == 0
+    written = pd.read_csv(tmp_path / "out.csv")
+    model = KernelRidgeCV().fit(training[NAMES], training[TARGET])
+    expected = [model.predict(new[NAMES]), *model.predict_interval(new[NAMES])]
+    assert_allclose(written[["prediction", "lower", "upper"]].T, expected, atol=1e-6)
+    assert set(written["'=1+1"]) == {"'@left", "right"}
+
+
+def test_predict_survives_unseen_and_empty_cells(study, tmp_path, capsys):
+    (file := tmp_path / "new.csv").write_text("<b>,$x_1$,=1+1\n1,,up\n")
+    assert eigenalign("predict", study, file, "--out", tmp_path / "out.csv") == 0
+    assert "'up'" in capsys.readouterr().out
+    assert -1 < pd.read_csv(tmp_path / "out.csv").prediction.item() < 2
+    assert eigenalign("predict", study, file, "--out", file) == 2
+    file.write_text("<b>,x_1,=1+1\n1,2,up\n")
+    assert eigenalign("predict", study, file, "--out", tmp_path / "out.csv") == 2
+    assert "absent: '$x_1$'" in capsys.readouterr().err
+
+
+def test_a_failed_study_leaves_the_earlier_one(study, capsys):
+    before, file = summary_of(study), next(study.parent.glob("*.csv"))
+    assert eigenalign("study", file, "--target", "x_1", "--out", study) == 2
+    assert "The nearest are '$x_1$'" in capsys.readouterr().err
+    with (study / ".eigenalign/lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert eigenalign("study", file, "--target", "<b>", "--out", study) == 2
+    assert "is running" in capsys.readouterr().err
+    assert summary_of(study) == before
+
+
+def test_a_folder_with_someone_elses_report_is_refused(study, tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    file = next(study.parent.glob("*.csv"))
+    assert eigenalign("study", file, "--target", TARGET, "--out", tmp_path) == 2
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_damaged_or_newer_model_is_refused(study, tmp_path, capsys):
+    arrays, file = load_arrays(study / "model.npz"), next(study.parent.glob("*.csv"))
+    newer = packed(unpacked(arrays["description"]) | {"format_version": 2})
+    save_arrays(tmp_path / "model.npz", **arrays | {"description": newer})
+    assert eigenalign("predict", tmp_path, file, "--out", tmp_path / "out.csv") == 2
+    np.savez(tmp_path / "model.npz", description=np.array([{}]))
+    assert eigenalign("predict", tmp_path, file, "--out", tmp_path / "out.csv") == 2
+    first, second = capsys.readouterr().err.splitlines()
+    assert "Upgrade" in first
+    assert "damaged" in second
+
+
+def test_a_model_of_format_1_still_predicts(tmp_path):
+    """The stored model is of y = 2 x + 1 for oak and 2 x for elm, without noise."""
+    shutil.copy(Path(__file__).parent / "stored/model-1.npz", tmp_path / "model.npz")
+    (tmp_path / "new.csv").write_text("x,kind\n10,oak\n3,elm\n")
+    assert eigenalign("predict", tmp_path, tmp_path / "new.csv", "--out", tmp_path / "out.csv") == 0
+    assert_allclose(pd.read_csv(tmp_path / "out.csv").iloc[:, 2:].T, [[21, 6]] * 3, atol=1e-6)
+
+
+def test_studies_in_a_config_of_classes_and_of_a_kernel_matrix(tmp_path):
+    project, rng = Project(tmp_path / "project"), np.random.default_rng(0)
+    x, kernel = rng.standard_normal((90, 2)), Kernel("rbf", gamma=0.5)
+    labels = np.array(["cat", "dog", "eel"])[np.digitize(x[:, 0], [-0.5, 0.5])]
+    np.savez(project.folder / "pets.npz", X=x, y=labels)
+    np.savez(project.folder / "gram.npz", K=kernel(x), y=np.sin(x))
+    np.savez(project.folder / "new.npz", X=[[-2, 0], [0, 0]], K=kernel([[-2, 0], [0, 0]], x))
+    project.config["studies"] = [
+        {"name": "pets", "file": "pets.npz", "target": "y", "route": "low-rank", "landmarks": 30},
+        {"name": "gram", "file": "gram.npz", "target": "y"},
+    ]
+    project.run("studies")
+    assert project.run("-n", "studies") == {}
+
+    def predictions(name):
+        folder, out = project.folder / "results/studies" / name, tmp_path / "out.csv"
+        assert eigenalign("predict", folder, project.folder / "new.npz", "--out", out) == 0
+        return summary_of(folder), pd.read_csv(out)
+
+    summary, written = predictions("pets")
+    assert written.prediction.tolist() == ["cat", "dog"]
+    assert summary["accuracy"] > 0.8
+    assert "low_rank" in [notice["code"] for notice in summary["notices"]]
+    summary, written = predictions("gram")
+    assert summary["kernel"] == "precomputed"
+    assert_allclose(written.prediction_y_1, np.sin([-2, 0]), atol=0.05)
