@@ -34,8 +34,8 @@ class Project:
                 "experiments": ["figure7"],
                 "figure7": {
                     "dataset": "own",
-                    "size": 40,
-                    "train": 30,
+                    "size": 80,
+                    "train": 60,
                     "ranks": ["1..40"],
                     "repeats": 2,
                 },

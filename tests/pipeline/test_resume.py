@@ -38,7 +38,7 @@ def test_a_killed_run_resumes(fresh, reference, seed):
 
 def test_a_full_disk_is_an_error_and_the_run_resumes(fresh, reference):
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (12_000, 12_000))  # a kernel takes 12,928 bytes
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))  # a kernel takes 51,328 bytes
 
     status, output = fresh.attempt(preexec_fn=limit)
     assert status

@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, Any
 
 import numpy as np
@@ -69,7 +70,8 @@ def load_json(path: File) -> Any:
 def save_matrix(path: File, matrix: Array) -> None:
     """Write one array as .npy, which can be memory-mapped."""
     with writing(path) as stream:
-        np.save(stream, to_numpy(matrix), allow_pickle=False)
+        # Given a real file, NumPy writes through C, which can lose the last block of a full disk.
+        np.lib.format.write_array(SimpleNamespace(write=stream.write), to_numpy(matrix), None, False)
 
 
 def load_matrix(path: File, *, mapped: bool = True) -> Array:

@@ -49,7 +49,8 @@ class Jobs:
         receipt, files = self.receipt(step), self.files(step)
         if not (receipt and self._submitting and any(Path(file).exists() for file in files)):
             return []
-        return [] if receipts.matches(receipt, step.key, files) else [self._now.name]
+        current = receipts.matches(receipt, step.key, files)
+        return [] if current else [str(self.cache / Path(self._now.name).name)]
 
     @cached_property
     def _now(self) -> IO[bytes]:

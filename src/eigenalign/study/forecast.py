@@ -24,9 +24,9 @@ _BAND = (0.05, 0.5, 0.95)
 _FURTHEST = 100  # times the rows; nothing is said beyond
 _DRAWS = 20_000
 
-_DECAY, _DECAY_SPREAD = 0.6, 0.5  # the log-normal prior of b
-_FLOOR_TRUST, _FLOOR_SPREAD = 0.9, 0.15  # f is near this share of the spectrum's noise
-_MISFIT, _CHANCE = 0.05, 1.0  # of one halving's log ratio: always, and over sqrt(rows)
+_DECAY, _DECAY_SPREAD = 0.7, 0.5  # the log-normal prior of b
+_BELOW_NOISE, _ABOVE_NOISE = 0.05, 0.5  # f less the noise, which rough kernels understate
+_MISFIT, _CHANCE = 0.03, 1.0  # of one halving's log ratio: always, and over sqrt(rows)
 _DRIFT = 0.03  # what the form of the curve misses, for each doubling
 
 
@@ -47,10 +47,9 @@ class Forecast:
         rows, errors = curve.rows.to_numpy(), curve.mse.to_numpy()
         misses = np.diff(np.log(self._shares(rows / rows[-1]) / errors[:, None]), axis=0)
         spreads = np.hypot(_MISFIT, _CHANCE / np.sqrt(rows[:-1]))
-        noise = min(curve.noise.iloc[-1] / errors[-1], 1)
-        scores = np.vstack(
-            [misses / spreads[:, None], (self._floors - _FLOOR_TRUST * noise) / _FLOOR_SPREAD]
-        )
+        excess = self._floors - min(curve.noise.iloc[-1] / errors[-1], 1)
+        leeway = np.where(excess < 0, _BELOW_NOISE, _ABOVE_NOISE)
+        scores = np.vstack([misses / spreads[:, None], excess / leeway])
         # Student's t with four degrees of freedom, so that one odd point cannot rule.
         self._weights = np.prod((1 + scores**2 / 4) ** -2.5, axis=0)
 
