@@ -41,6 +41,8 @@ SAVED_AS = {
     "a repeated header": CLEAN.replace("4.25,", f"{HEADER}\n4.25,"),
     "R's row names": HEADER + "\n" + "".join(f"{i},{s}\n" for i, s in enumerate(BODY.split(), 1)),
     "letter case": CLEAN.replace(HEADER, "Size, KIND ,Day,Y").replace("oak", "Oak ", 1),
+    "wide letters and a full stop": CLEAN.replace("elm", "\uff45lm.", 1).replace(",7", ",\uff17"),
+    "units in the cells": re.sub(r"(?m)^(-?[\d.]+),", "\\1 m\u00b2,", CLEAN),
     "a word for nothing": CLEAN.replace("\n,", "\nn/a,"),
     "thousands and money": CLEAN.replace("2250.5", '"$2,250.50"').replace("-5.5", "(5.5)"),
     "spaced thousands": CLEAN.replace(",", ";").replace("2250.5", "2 250,5"),

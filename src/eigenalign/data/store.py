@@ -71,7 +71,9 @@ def save_matrix(path: File, matrix: Array) -> None:
     """Write one array as .npy, which can be memory-mapped."""
     with writing(path) as stream:
         # Given a real file, NumPy writes through C, which can lose the last block of a full disk.
-        np.lib.format.write_array(SimpleNamespace(write=stream.write), to_numpy(matrix), None, False)
+        np.lib.format.write_array(
+            SimpleNamespace(write=stream.write), to_numpy(matrix), None, False
+        )
 
 
 def load_matrix(path: File, *, mapped: bool = True) -> Array:

@@ -25,6 +25,7 @@ _FORMS: dict[str, list[dict[str, Any]]] = {
     "ntk": [{"bias": 0.1}],
 }
 _WITH_BANDWIDTH = (*STATIONARY, "polynomial")
+_BANDWIDTH: dict[str, Any] = {"gamma": 1.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class Options:
             raise InputError(f"No kernel is named. Choose auto, or from {', '.join(FAMILIES)}.")
         given: dict[str, Any] = {} if self.gamma is None else {"gamma": self.gamma}
         return [
-            Kernel(name, **(({"gamma": 1.0} if name in _WITH_BANDWIDTH else {}) | form | given))
+            Kernel(name, **(_BANDWIDTH if name in _WITH_BANDWIDTH else {}) | form | given)
             for name in names
             for form in _FORMS.get(name, [{}])
         ]

@@ -11,7 +11,7 @@ from eigenalign.data.tables.reading import Reading
 from eigenalign.errors import InputError
 
 _EVIDENCE_ROWS = 10_000
-_UNIT = r"^[-+\d.,]+ ?(?P<unit>[A-Za-z°µ][A-Za-z°µ/²³]*)$"
+_UNIT = r"^[-+\d.,]+ ?(?P<unit>[A-Za-z°μ][A-Za-z°μ/]*[23]?)$"
 
 
 class Cells:
@@ -41,9 +41,8 @@ class Cells:
     def labels(self, name: str) -> "pd.Series[str]":
         """The cells as text, "" where they are empty. 1.0 and 1 are the same label."""
         text = self._text(name).str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True)
-        return text.str.replace(r"\s+", " ", regex=True).mask(
-            text.str.lower().isin(spelling.EMPTY), ""
-        )
+        text = text.str.replace(r"\s+", " ", regex=True).str.replace(r"\b\.$", "", regex=True)
+        return text.mask(text.str.lower().isin(spelling.EMPTY), "")
 
     def share_of_numbers(self, name: str) -> float:
         """How many of the filled cells are numbers in either convention."""
@@ -87,7 +86,8 @@ class Cells:
         return days[codes]
 
     def _text(self, name: str) -> "pd.Series[str]":
-        return self.frame[name].astype("str").fillna("").str.strip()
+        text = self.frame[name].astype("str").fillna("")
+        return (text if text.str.isascii().all() else text.str.normalize("NFKC")).str.strip()
 
     def _parsed(self, name: str) -> Array:
         text, point, comma = _spellings(self._text(name))
@@ -100,9 +100,9 @@ class Cells:
                 )
             point = point & ~(doubtful & (mark == ","))
         values, comma = np.full(len(text), np.nan), comma & ~point
-        values[point] = text.loc[point].str.replace(",", "").astype("float64[pyarrow]")
-        swapped = text.loc[comma].str.replace(".", "").str.replace(",", ".")
-        values[comma] = swapped.astype("float64[pyarrow]")
+        for read, thousands in ((point, ","), (comma, ".")):
+            digits = text[np.asarray(read)].str.replace(thousands, "").str.replace(",", ".")
+            values[read] = digits.astype("float64[pyarrow]")
         return values
 
     def _decimal_mark(self, own: set[str], doubtful: "pd.Series[str]") -> str | None:

@@ -169,8 +169,8 @@ class Layout:
     def _is_footer(self, frame: pd.DataFrame) -> bool:
         cells = frame.iloc[-1].tolist()
         place, label = next((pair for pair in enumerate(cells) if is_word(pair[1])), (0, ""))
-        alone = self._filled > 2 and _filled(cells) == 1 and bool(label)
-        return (alone or bool(_TOTAL.fullmatch(label))) and (frame[place] == label).sum() == 1
+        prose = _filled(cells) == 1 < self._filled and (": " in label or label.count(" ") > 2)
+        return (prose or bool(_TOTAL.fullmatch(label))) and (frame[place] == label).sum() == 1
 
     def _note(self, code: str, lines: list[int], what: str) -> None:
         listed = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")

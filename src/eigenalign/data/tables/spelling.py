@@ -1,6 +1,7 @@
 """How people write numbers, dates and nothing. The patterns suit both Python's re and RE2."""
 
 import re
+from unicodedata import normalize
 
 EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "?", "<na>", "nat", "\\n")
 # These stand for nothing among numbers, but can be the name of a class or a category.
@@ -46,4 +47,4 @@ def is_word(cell: str) -> bool:
 
 def folded(name: str) -> str:
     """A name without the differences of case and spacing that people do not mean."""
-    return " ".join(name.replace("_", " ").split()).casefold()
+    return " ".join(normalize("NFKC", name).replace("_", " ").split()).casefold()
