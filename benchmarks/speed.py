@@ -68,7 +68,11 @@ def resampling() -> Rows:
         return np.reshape(errors, (10, 8, 1000))
 
     seconds, expected = timed(ours, 3)
-    yield "eigenalign", seconds, ""
+    yield (
+        "eigenalign",
+        seconds,
+        f"{timed(lambda: ea.decompose(matrix), 3)[0]:.2f} s of it to decompose",
+    )
     for name, model in (("scikit-learn", KernelRidge), ("himalaya", Himalaya)):
         theirs, errors = timed(lambda: refits(model), 2)  # noqa: B023
         assert_allclose(errors, expected, rtol=1e-6)

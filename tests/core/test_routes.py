@@ -75,6 +75,14 @@ def test_landmarks_find_a_small_far_cluster_that_a_uniform_draw_misses():
     assert uniform.modes(sample).eigenvalues.sum() < 2000
 
 
+def test_badly_conditioned_landmarks_lose_no_digits():
+    x = np.random.default_rng(0).uniform(-3, 3, (300, 1))
+    sample, dense = Sample.of(x, np.sin(x)), Route(ea.Kernel("rbf", gamma=0.5), intercept=True)
+    routes = dense, dense.with_landmarks(sample, 100, seed=0)
+    exact, sketched = (ea.fit_path(r.modes(sample), np.sin(x), 1e-4).fitted() for r in routes)
+    assert_allclose(sketched, exact, atol=1e-6)
+
+
 def test_landmarks_stop_at_the_rank():
     x, y, _, _ = oracles.problem(2)
     assert len(Route(ea.Kernel("linear")).with_landmarks(Sample.of(x, y), 20, 0).landmarks) == 3

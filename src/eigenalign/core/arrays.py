@@ -167,18 +167,7 @@ def add_to_diagonal(matrix: Array, value: Array) -> Array:
 
 
 def times_triangle(block: Array, lower: Array) -> Array:
-    """block @ lower.T for a lower-triangular matrix. `block` may be destroyed."""
-    if is_torch_array(block):
-        return block @ lower.T
-    from scipy.linalg.blas import dtrmm
-
-    return dtrmm(1.0, lower, block.T, lower=True, overwrite_b=True).T
-
-
-def add_gram(gram: Array, block: Array) -> Array:
-    """gram + block.T @ block, of which only the lower triangle is valid. Works in place."""
-    if is_torch_array(block):
-        return gram.addmm_(block.T, block)
-    from scipy.linalg.blas import dsyrk
-
-    return dsyrk(1.0, block.T, beta=1.0, c=gram.T, overwrite_c=True).T
+    """block @ lower.T for a lower-triangular matrix, in place and in panels that skip its zeros."""
+    for panel in reversed(list(slices(lower.shape[0], 256))):
+        block[:, panel] = block[:, : panel.stop] @ lower[panel, : panel.stop].T
+    return block

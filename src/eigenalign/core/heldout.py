@@ -172,7 +172,7 @@ def _batches(path: RidgePath, groups: Array | None, rows: Array) -> Iterator[_Gr
     if not groups.any():
         raise InputError("There is only one sample or group, so none can be held out. Add rows.")
     constant = modes.constant
-    for members in batches(groups, rows, min(4 * block_length(count, constant), 8192)):
+    for members in batches(groups, rows, min(8 * block_length(count, constant), 8192)):
         if modes.complete or members.shape[1] <= count:
             yield _Groups(path, members, constant)
         else:

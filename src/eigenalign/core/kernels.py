@@ -74,9 +74,11 @@ class Kernel:
                 f"A precomputed kernel needs one column for each of the {b.shape[0]} training "
                 f"rows, but has {a.shape[1]}."
             )
-        matrix = full((a.shape[0], b.shape[0]), self.scale, a)
-        for rows in slices(a.shape[0], max(block_length(b.shape[0], a), 4 * a.shape[1])):
-            matrix[rows] *= FAMILIES[self.family](a[rows], b, **self.parameters)
+        matrix = namespace(a).empty((a.shape[0], b.shape[0]), dtype=a.dtype, device=a.device)
+        for rows in slices(a.shape[0], max(block_length(b.shape[0], a), a.shape[1])):
+            matrix[rows] = FAMILIES[self.family](a[rows], b, **self.parameters)
+        if self.scale != 1:
+            matrix *= self.scale
         return matrix
 
     def diagonal(self, a: Array) -> Array:

@@ -15,7 +15,6 @@ import numpy as np
 from eigenalign.core.arrays import (
     EPSILON,
     Array,
-    add_gram,
     block_length,
     eigh_in_place,
     full,
@@ -32,6 +31,7 @@ from eigenalign.core.spectrum import ALL, Modes
 # A row whose share outside the landmarks' span is below this would only add rounding error.
 _SPANNED = 1e-9
 _PROPOSALS = 128
+_WELL_CONDITIONED = 1e5
 
 
 def choose_landmarks(kernel: Kernel, features: Array, count: int, seed: int) -> Array:
@@ -39,7 +39,8 @@ def choose_landmarks(kernel: Kernel, features: Array, count: int, seed: int) -> 
 
     Rows are proposed in blocks, in proportion to what the landmarks so far leave of k(x, x), and
     accepted in proportion to what the block's earlier rows leave of that (Epperly et al. 2024).
-    Memory is `count` numbers for each row.
+    That favours outliers, whereas most of the error is made where the rows are dense. So for the
+    first half, the odds are capped. Memory is `count` numbers for each row.
     """
     xp, rng = namespace(features), np.random.default_rng([seed, 7])
     left = to_numpy(kernel.diagonal(features))
@@ -47,14 +48,16 @@ def choose_landmarks(kernel: Kernel, features: Array, count: int, seed: int) -> 
     factor = full((count, len(left)), 0.0, features)
     chosen: list[int] = []
     while (done := len(chosen)) < count and (odds := np.where(left > floor, left, 0)).any():
+        if early := done < count // 2:
+            odds = np.minimum(odds, odds.mean() / 4)
         proposed = rng.choice(len(left), _PROPOSALS, p=odds / odds.sum())
         known = factor[:done, proposed]
         inner = to_numpy(kernel(features[proposed]) - known.T @ known)
-        needed = np.maximum(rng.random(_PROPOSALS) * left[proposed], floor)
-        accepted = _accepted(inner.copy(), needed)[: count - done]
+        needed = np.maximum(rng.random(_PROPOSALS) * odds[proposed], floor)
+        accepted = _accepted(inner.copy(), needed)[: (count // 2 if early else count) - done]
         if accepted:
             new = kernel(features[proposed[accepted]], features) - known.T[accepted] @ factor[:done]
-            new = like(inverse_cholesky(inner[np.ix_(accepted, accepted)]), new) @ new
+            new = like(np.linalg.inv(np.linalg.cholesky(inner[accepted][:, accepted])), new) @ new
             factor[done : done + len(accepted)] = new
             left -= to_numpy(xp.sum(new * new, axis=0))
             chosen += proposed[accepted].tolist()
@@ -83,7 +86,7 @@ class Sketch:
     def blocks(self, index: Any = ALL) -> Iterator[tuple[slice, Array]]:
         """Yield (places in `index`, the kernel between those rows and the landmarks)."""
         rows = np.arange(len(self.features)) if index is ALL else index
-        for part in slices(len(rows), 4 * block_length(max(self.landmarks.shape), self.landmarks)):
+        for part in slices(len(rows), 8 * block_length(max(self.landmarks.shape), self.landmarks)):
             yield part, self.kernel(like(self.features[rows[part]], self.landmarks), self.landmarks)
 
     def moments(self, weights: Array) -> Array:
@@ -91,14 +94,19 @@ class Sketch:
         xp, own = namespace(self.landmarks), self.kernel(self.landmarks)
         weights, count = like(weights, own), own.shape[0]
         guess = xp.mean(own, axis=0)  # taken off first, so that centring loses no digits
+        size = float(xp.linalg.vector_norm(own))
         whitener = inverse_cholesky(own)
+        # Whitening the sum is far cheaper than whitening each block, but squares the condition.
+        once = size * float(xp.max(xp.sum(whitener**2, axis=0))) < _WELL_CONDITIONED
         gram, offset = full((count, count), 0.0, guess), xp.zeros_like(guess)
         for part, block in self.blocks():
             block -= guess
             offset += weights[part] @ block / xp.sum(weights)
             block *= xp.sqrt(weights[part])[:, None]
-            gram = add_gram(gram, times_triangle(block, whitener))
-        gram = xp.tril(gram) + xp.tril(gram, k=-1).T
+            block = block if once else times_triangle(block, whitener)
+            gram += block.T @ block
+        if once:
+            gram = times_triangle(times_triangle(gram, whitener).T, whitener)
         moved = whitener @ offset
         gram -= xp.sum(weights) * moved[:, None] * moved
         return xp.concat([(guess + offset)[None], gram])

@@ -7,8 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from eigenalign.core.arrays import Array, inverse_cholesky, like, namespace
-from eigenalign.core.ridge import RidgePath, fit_path
+from eigenalign.core.arrays import Array, like, namespace
+from eigenalign.core.ridge import RidgePath, checked_ridges, checked_targets, fit_path
 from eigenalign.core.spectrum import Spectrum, decompose
 
 # The pool's inverse loses about log10((d_1 + z) / (d_n + z)) digits; past this, refit instead.
@@ -47,30 +47,30 @@ def resample(
     G = (K + z)^-1: the residuals on the test rows S solve G_SS r = (G y)_S. Otherwise, and where
     G is too ill-conditioned, each training set is decomposed once for all ridges.
     """
-    path = fit_path(spectrum, targets, ridges)
     d = spectrum.eigenvalues
-    shortcut = (d[0] + path.ridges < _CONDITION_LIMIT * (d[-1] + path.ridges)).tolist()
+    targets, ridges = checked_targets(targets, spectrum), checked_ridges(ridges, d)
+    shortcut = (d[0] + ridges < _CONDITION_LIMIT * (d[-1] + ridges)).tolist()
     if any(not spectrum.size / 2 < len(train) < spectrum.size for train in sets):
         shortcut = [False] * len(shortcut)
     splits = [(train, complement(spectrum.size, train)) for train in sets]
 
     for place in np.flatnonzero(shortcut).tolist():
-        half = spectrum.eigenvectors * namespace(d).sqrt(path.inverses[place])
+        half = spectrum.eigenvectors * (d + ridges[place]) ** -0.5
         inverse = half @ half.T
         del half
-        duals = inverse @ path.weighted
+        duals = inverse @ targets
         for repeat, rows in enumerate(splits):
-            yield repeat, place, _HeldOut(inverse, duals, float(path.ridges[place]), *rows)
+            yield repeat, place, _HeldOut(inverse, duals, float(ridges[place]), *rows)
         del inverse
 
     if refitted := [place for place, taken in enumerate(shortcut) if not taken]:
         matrix = like(matrix, d)
         for repeat, (train, test) in enumerate(splits):
             own = decompose(matrix[train[:, None], train], overwrite=True)
-            fit = fit_path(own, path.weighted[train], path.ridges)
-            across, truth = matrix[test[:, None], train], path.weighted[test]
+            fit = fit_path(own, targets[train], ridges)
+            across, truth = matrix[test[:, None], train], targets[test]
             for place in refitted:
-                yield repeat, place, _Refitted(fit.at(path.ridges[place]), across, truth)
+                yield repeat, place, _Refitted(fit.at(ridges[place]), across, truth)
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,9 @@ class _HeldOut:
 
     @cached_property
     def test(self) -> Array:
-        factor = inverse_cholesky(self.inverse[self.test_rows][:, self.test_rows])
-        return (factor.T @ factor) @ self.duals[self.test_rows]
+        block = self.inverse[self.test_rows].T[self.test_rows]
+        # With many targets, an inverse and a product are twice as fast as a solve.
+        return namespace(block).linalg.inv(block) @ self.duals[self.test_rows]
 
     @property
     def train(self) -> Array:

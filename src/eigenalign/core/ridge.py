@@ -93,18 +93,25 @@ class RidgePath:
 
 def fit_path(modes: Modes, targets: Array, ridges: Array) -> RidgePath:
     """Fit `targets`, (n,) or (n, t), at each of the `ridges`."""
-    targets = columns(like(targets, modes.roots))
+    targets = checked_targets(targets, modes)
     xp = namespace(targets)
-    if targets.shape[0] != modes.size:
-        raise InputError(f"The kernel has {modes.size} rows and the targets {targets.shape[0]}.")
-    if not bool(xp.all(xp.isfinite(targets))):
-        raise InputError("The targets have empty or infinite values. Leave those rows out.")
     means = modes.constant**2 @ targets
     weighted = modes.roots[:, None] * (targets - means)
     ridges = checked_ridges(ridges, targets)
     if not modes.complete and not bool(xp.all(ridges > 0)):
         raise InputError("The low-rank route needs positive ridges. Drop 0, or use the dense one.")
     return RidgePath(modes, ridges, means, weighted, modes.project(weighted))
+
+
+def checked_targets(targets: Array, modes: Modes) -> Array:
+    """The targets as a matrix on the device of `modes`, or a refusal."""
+    targets = columns(like(targets, modes.roots))
+    xp = namespace(targets)
+    if targets.shape[0] != modes.size:
+        raise InputError(f"The kernel has {modes.size} rows and the targets {targets.shape[0]}.")
+    if not bool(xp.all(xp.isfinite(targets))):
+        raise InputError("The targets have empty or infinite values. Leave those rows out.")
+    return targets
 
 
 def checked_ridges(ridges: Array, model: Array) -> Array:

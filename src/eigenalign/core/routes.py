@@ -11,7 +11,7 @@ from eigenalign.core.nystrom import Sketch, choose_landmarks
 from eigenalign.core.sample import Sample
 from eigenalign.core.spectrum import Modes, decompose
 
-_CANDIDATES_PER_LANDMARK = 6
+_CANDIDATES_PER_LANDMARK = 4
 
 
 @dataclass(frozen=True, eq=False)
