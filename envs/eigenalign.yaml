@@ -7,11 +7,11 @@ dependencies:
   - jinja2=3.1.6
   - matplotlib-base=3.11.2
   - mlxtend=0.24.0
-  - numpy=2.5.5
+  - numpy=2.5.4
   - pandas=3.0.6
-  - psutil=7
+  - psutil=7.2.2
   - pyarrow=25.0.0
   - python-calamine=0.6.1
   - scikit-learn=1.9.1
   - scipy=1.18.1
-  - threadpoolctl=3
+  - threadpoolctl=3.7.0

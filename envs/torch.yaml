@@ -5,10 +5,10 @@ channels:
 dependencies:
   - python=3.12
   - array-api-compat=1.15.0
-  - numpy=2.5.5
+  - numpy=2.5.4
   - pandas=3.0.6
-  - psutil=7
+  - psutil=7.2.2
   - pyarrow=25.0.0
   - scipy=1.18.1
-  - threadpoolctl=3
+  - threadpoolctl=3.7.0
   - torchvision=0.28.0

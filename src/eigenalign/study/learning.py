@@ -15,6 +15,7 @@ from eigenalign.study.scoring import Sweep, sweep
 _log = logging.getLogger(__name__)
 _HALVINGS = 4
 _FEWEST_GROUPS = 8
+_LARGEST_BLOCK = 200_000  # larger halves are skipped: together they would cost a second fit
 _ENOUGH_ROWS = 20_000  # at one size, over all blocks
 
 
@@ -31,7 +32,8 @@ def learning_curve(
     turns = np.random.default_rng([options.seed, 12]).permutation(groups.max() + 1)[groups]
     error = float(sample.mean(losses))
     curve = [(len(sample), error, _noise(whole))]
-    for count in (2**halvings for halvings in range(1, _HALVINGS + 1)):
+    first = max(1, (len(sample) // _LARGEST_BLOCK).bit_length())
+    for count in (2**halvings for halvings in range(first, first + _HALVINGS)):
         if groups.max() + 1 < _FEWEST_GROUPS * count:
             break
         needed = min(count, 1 + _ENOUGH_ROWS * count // len(sample))
