@@ -15,9 +15,9 @@ include: "rules/studies.smk"
 
 rule all:
     default_target: True
-    localrule: True
     input:
         jobs.files(TARGETS["paper"] + TARGETS["studies"]),
+    localrule: True
 
 
 # One target for each experiment, for "paper" and for "studies".
@@ -26,6 +26,6 @@ for target, steps in TARGETS.items():
     rule:
         name:
             target
-        localrule: True
         input:
             jobs.files(steps),
+        localrule: True

@@ -55,7 +55,12 @@ rule draw_figure:
         unpack(jobs["draw_figure"].inputs),
     output:
         pdf="results/paper/figures/{name}.pdf",
-        png=report("results/paper/figures/{name}.png", caption="caption.rst", category="Figures", labels={"figure": "{name}"}),
+        png=report(
+            "results/paper/figures/{name}.png",
+            caption="caption.rst",
+            category="Figures",
+            labels={"figure": "{name}"},
+        ),
     log:
         CACHE / "logs/draw_figure/{name}.log",
     wildcard_constraints:

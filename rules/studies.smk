@@ -126,7 +126,12 @@ rule write_study_report:
     input:
         unpack(jobs["write_study_report"].inputs),
     output:
-        report("results/studies/{name}/report.html", caption="caption.rst", category="Studies", labels={"study": "{name}"}),
+        report(
+            "results/studies/{name}/report.html",
+            caption="caption.rst",
+            category="Studies",
+            labels={"study": "{name}"},
+        ),
     log:
         CACHE / "logs/write_study_report/{name}.log",
     wildcard_constraints:
