@@ -27,7 +27,7 @@ KERNELS = [
 EVERY = [kernel for kernel, _ in KERNELS] + [Kernel(f, depth=2, bias=0.1) for f in ("nngp", "ntk")]
 
 
-@pytest.mark.parametrize(("kernel", "peer"), KERNELS, ids=repr)
+@pytest.mark.parametrize(("kernel", "peer"), KERNELS, ids=[repr(k) for k, _ in KERNELS])
 def test_agrees_with_scikit_learn(kernel, peer):
     assert_allclose(kernel(A, B), peer(A, B), rtol=1e-12)
 
