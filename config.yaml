@@ -239,6 +239,7 @@ paper:
     theorem1_test_row: 1 # error over bound, at most
     theorem1_labels: 1 # error over bound, at most
     theorem1_gaps: 1 # error over bound, at most
+    theorem1_any_constant: 0 # error less bound, at most
     theorem1_on_data: 0 # violations, at most
     side_condition_holds: 0.5 # share of runs, at least
     theorem1_is_informative: 1000 # median bound over error, at most

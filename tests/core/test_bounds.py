@@ -62,8 +62,8 @@ def test_the_rkhs_bound_is_attained():
 
 def test_the_counterexamples_break_the_theorem_and_not_its_repair():
     table = counterexamples.counterexamples()
-    assert_allclose(table.error[:2], [1, 25 / 36])
-    assert_allclose(table.stated[:2], [1 / 9, 1 / 4])
+    assert_allclose(table.error[[0, 1, 3]], [1, 25 / 36, 1 / 9])
+    assert_allclose(table.stated[[0, 1, 3]], [1 / 9, 1 / 4, 0])
     assert_allclose(np.sqrt([table.error[2], table.stated[2]]), [0.00110229, 0.00089563], rtol=1e-4)
     assert (table.stated < table.error).all()
     assert (table.error <= table.valid + 1e-12).all()
@@ -98,6 +98,16 @@ def test_the_greedy_search_takes_the_best_row_each_time_and_swaps_never_hurt():
     )
     assert plain.tolist() == chosen
     assert pool_error(matrix, target, swapped, 0.1) <= pool_error(matrix, target, plain, 0.1)
+
+
+def test_the_greedy_search_takes_single_precision():
+    x = np.random.default_rng(0).standard_normal((40, 2))
+    single = [ea.Kernel("rbf", gamma=0.5)(x).astype("float32"), x[:, 0].astype("float32")]
+    found = [
+        ea.greedy_reference(*arrays, 8, 0.1, 0, np.random.default_rng(0)).tolist()
+        for arrays in (single, [one.astype(float) for one in single])
+    ]
+    assert found[0] == found[1]
 
 
 def test_a_shuffled_sample_is_paired_with_itself():

@@ -39,7 +39,7 @@ def greedy_reference(
 
     if ridge <= 0:
         raise InputError("The greedy search for a reference sample needs a positive ridge.")
-    conditioned, residuals = np.array(matrix, order="F"), np.array(target)
+    conditioned, residuals = np.array(matrix, float, order="F"), np.array(target, float)
     sample: list[int] = []
     for step in range(size + swaps):
         if step >= size:

@@ -48,7 +48,7 @@ def recentred_bound(
 
     `rkhs_bound` confines f(x) to an interval around the fit at every ridge, not only the one in
     use. So f(x) lies in the intersection of those intervals, and the bound is the distance to
-    its far end. With the fit's `ridge` among them, it never exceeds `rkhs_bound`. The kernel
+    its far end. Given the fit's `ridge`, if positive, it never exceeds `rkhs_bound`. The kernel
     need not be the one that made the predictions.
     """
     grid = (spectrum.eigenvalues[0] or 1.0) * np.logspace(-9, 1, 21)

@@ -6,6 +6,7 @@ import numpy as np
 from pandas import DataFrame
 
 from eigenalign.paper.claim import claim, curves
+from eigenalign.paper.counterexamples import full_rank_error
 from eigenalign.paper.statistics import ratio, spearman
 
 Cases = Iterator[float]
@@ -19,11 +20,12 @@ def _excess(counterexamples: DataFrame, example: str) -> Cases:
 @claim(
     "Corollary 1",
     "Any full-rank kernel reconstructs any target.",
-    "training error for K = 1e-6 I, z = 0.1 and labels of 1",
+    "training error for K = 1e-6 I and labels of 1, at z = 0.1 and at z = 1e-12",
     "at most",
 )
 def full_rank_reconstructs(counterexamples: DataFrame) -> Cases:
     yield from counterexamples[counterexamples.example == "small_eigenvalues"].error
+    yield full_rank_error(1e-12)
 
 
 @claim(
@@ -54,6 +56,17 @@ def theorem1_labels(counterexamples: DataFrame) -> Cases:
 )
 def theorem1_gaps(counterexamples: DataFrame) -> Cases:
     return _excess(counterexamples, "dropped_gaps")
+
+
+@claim(
+    "Theorem 1",
+    "The bound holds for some choice of Theta and C_j.",
+    "squared error less eq. 11 in the fourth counterexample",
+    "at most",
+)
+def theorem1_any_constant(counterexamples: DataFrame) -> Cases:
+    row = counterexamples[counterexamples.example == "zero_reference"]
+    yield from row.error - row.stated
 
 
 @claim(

@@ -11,6 +11,8 @@ from eigenalign.core.reference import pool_fit
 from eigenalign.core.ridge import fit_path
 from eigenalign.core.spectrum import decompose
 
+_SMALL = 1e-6
+
 
 def missing_test_row() -> tuple[Perturbation, float]:
     """Two samples share K and y but not the test row, so eq. 10 is 0."""
@@ -32,19 +34,30 @@ def dropped_gaps() -> tuple[Perturbation, float]:
     return Perturbation(*fits), float(fits[1].predictions[0])
 
 
+def zero_reference() -> tuple[Perturbation, float]:
+    """The best sample's label is 0, so eq. 10 is 0 for every Theta and C_j."""
+    points = np.array([[0.0, 1], [1, 1]])
+    return _against_optimal(points, [0.95, 0.05], points[:, 0], sample=[1], test=0)
+
+
+def full_rank_error(ridge: float) -> float:
+    """The training error for K = 1e-6 I and labels of 1."""
+    return fit_path(decompose(_SMALL * np.eye(2)), np.ones(2), ridge).reconstruction_error().item()
+
+
 def counterexamples() -> pd.DataFrame:
     """Each case's squared error beside what the paper allows it to be, and a bound that holds."""
     rows = []
-    for example in (missing_test_row, missing_labels, dropped_gaps):
+    for example in (missing_test_row, missing_labels, dropped_gaps, zero_reference):
         pair, truth = example()
         term3 = abs(pair.reference.predictions[0] - truth)
         error = (pair.actual.predictions[0] - truth) ** 2
         stated, valid = ((bound[0] + term3) ** 2 for bound in (pair.theorem1(), pair.repaired()))
         rows.append((example.__name__, "Theorem 1", error, stated, valid))
 
-    small, ridge = 1e-6, 0.1
-    error = fit_path(decompose(small * np.eye(2)), np.ones(2), ridge).reconstruction_error().item()
-    rows.append(("small_eigenvalues", "Corollary 1", error, 0.0, (ridge / (small + ridge)) ** 2))
+    ridge = 0.1
+    error, valid = full_rank_error(ridge), (ridge / (_SMALL + ridge)) ** 2
+    rows.append(("small_eigenvalues", "Corollary 1 at a fixed ridge", error, 0.0, valid))
     return pd.DataFrame(rows, columns=["example", "statement", "error", "stated", "valid"])
 
 
