@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from datasets import TABLES, table
+from measure import publish
 from neo_ls_svm import NeoLSSVM
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -20,7 +21,6 @@ from threadpoolctl import threadpool_limits
 
 from eigenalign import KernelRidgeCV
 from eigenalign.core.grouping import shuffled
-from results import publish
 
 SPLITS, TRAINING_ROWS, TEST_ROWS = 10, 700, 3000
 KERNEL_PEERS = ["KernelRidge", "GaussianProcess", "neo-ls-svm"]

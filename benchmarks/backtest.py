@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from datasets import HELD_BACK, TUNED_ON
+from measure import RESULTS, publish
 from scipy.linalg import solve
 from threadpoolctl import threadpool_limits
 
@@ -21,7 +22,6 @@ from eigenalign.study.learning import learning_curve
 from eigenalign.study.options import FOLDS, Options
 from eigenalign.study.scoring import sweep
 from eigenalign.study.selection import select
-from results import RESULTS, publish
 
 SMALL, LARGE, DRAWS = 1000, 8000, 4
 

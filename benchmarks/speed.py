@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from datasets import FASHION, images
+from measure import apart, publish, resident, timed, watched
 from numpy.testing import assert_allclose
 from scipy.linalg import eigh
 from sklearn.datasets import make_friedman1
@@ -30,7 +31,6 @@ from eigenalign.core.sample import Sample
 from eigenalign.data.store import load_json
 from eigenalign.study.options import Options
 from eigenalign.study.scaling import Scalings
-from results import apart, publish, resident, timed, watched
 
 Rows = Iterator[tuple[str, float, str]]
 """Who did the work, in how many seconds, and with what result."""

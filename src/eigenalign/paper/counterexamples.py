@@ -42,7 +42,8 @@ def zero_reference() -> tuple[Perturbation, float]:
 
 def full_rank_error(ridge: float) -> float:
     """The training error for K = 1e-6 I and labels of 1."""
-    return fit_path(decompose(_SMALL * np.eye(2)), np.ones(2), ridge).reconstruction_error().item()
+    fit = fit_path(decompose(_SMALL * np.eye(2)), np.ones(2), ridge)
+    return float(fit.reconstruction_error().item())
 
 
 def counterexamples() -> pd.DataFrame:
