@@ -111,7 +111,7 @@ class _Search:
         if low_rank:
             return self._round(field[:3], self.pool, self._sketched)[0]
         leader = self._round(field, self.pool, lambda one: self._direct(one, 1))[0]
-        return self._round([leader], self.pool, lambda one: self._direct(one, 9))[0]
+        return self._round([leader], self.pool, lambda one: self._direct(one, 6))[0]
 
     def _starts(self, rows: Sample) -> list[Candidate]:
         """Each form on each scaling, at the bandwidth of the median distance."""
