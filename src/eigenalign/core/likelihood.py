@@ -45,30 +45,44 @@ def penalised_loss(
     logarithms: Array, inputs: Array, targets: Array, roots: Array, smooth: bool
 ) -> tuple[float, Array]:
     """The loss for each row and its gradient, at the logarithms of the scales and of the ridge."""
+    from scipy.linalg.blas import dsyrk
     from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
 
     (size, count), ridge = targets.shape, np.exp(logarithms[-1])
-    points, outer = inputs * np.exp(logarithms[:-1]), roots * roots.T
-    squares = squared_euclidean(points, points)
-    if smooth:
-        slopes = values = np.exp(-squares)  # slopes holds -dk / d(r^2)
-    else:
-        distances = np.sqrt(3 * squares)
-        decay = np.exp(-distances)
-        values, slopes = (1 + distances) * decay, 1.5 * decay
-    factor = dpotrf(add_to_diagonal((values + 1) * outer, ridge).T, lower=True, overwrite_a=True)[0]
+    points = inputs * np.exp(logarithms[:-1])
+    matrix, slopes = _kernel_and_slopes(squared_euclidean(points, points), smooth)
+    matrix += 1
+    matrix *= roots
+    matrix *= roots.T
+    factor = dpotrf(add_to_diagonal(matrix, ridge).T, lower=True, overwrite_a=True)[0]
     duals = dpotrs(factor, targets, lower=True)[0]
     fits = np.sum(targets * duals, axis=0)
     loss = size / 2 * np.log(fits / np.sum(targets**2, axis=0)).sum()
     loss += count * np.log(np.diagonal(factor)).sum()
 
-    half = dpotri(factor, lower=True, overwrite_c=True)[0]
-    pull = (
-        count * add_to_diagonal(half + half.T, -np.diagonal(half)) - size * duals / fits @ duals.T
-    )
+    # One triangle of W, in the factor's memory; the other stays zero.
+    inverse = dpotri(factor, lower=True, overwrite_c=True)[0]
+    pull = dsyrk(-size, duals / np.sqrt(fits), count, inverse, lower=True, overwrite_c=True).T
     by_ridge = ridge * np.trace(pull) / 2
-    pull *= slopes * outer
-    by_scale = 2 * (np.sum(points * (pull @ points), axis=0) - pull.sum(axis=1) @ points**2)
+    pull *= slopes
+    pull *= roots
+    pull *= roots.T
+    totals = pull.sum(axis=0) + pull.sum(axis=1)
+    by_scale = 4 * np.sum(points * (pull @ points), axis=0) - 2 * totals @ points**2
     apart = (logarithms[:-1] - logarithms[:-1].mean()) / _PRIOR_WIDTH
     gradient = np.append(by_scale + apart / _PRIOR_WIDTH, by_ridge)
     return (loss + apart @ apart / 2) / size, gradient / size
+
+
+def _kernel_and_slopes(squares: Array, smooth: bool) -> tuple[Array, Array]:
+    """k and -dk / d(r^2) at the squared distances, whose memory is reused."""
+    if smooth:
+        values = np.exp(np.negative(squares, out=squares), out=squares)
+        return values, values.copy()
+    squares *= 3
+    values = np.sqrt(squares, out=squares)
+    decay = np.exp(-values)
+    values += 1
+    values *= decay
+    decay *= 1.5
+    return values, decay

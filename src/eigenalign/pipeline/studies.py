@@ -11,7 +11,7 @@ from eigenalign.pipeline.resources import READING, SMALL, Cost
 from eigenalign.pipeline.steps import Step
 from eigenalign.settings.config import Config
 from eigenalign.settings.study import Study
-from eigenalign.study.options import FOLDS, Options
+from eigenalign.study.options import AUDITED_GROUPS, FOLDS, Options
 
 _ROLES = {"target", "weight", "group", "drop", "keep", "task"}
 _SEARCH_OPERATIONS = 1e12
@@ -43,7 +43,7 @@ def study_steps(config: Config, study: Study) -> list[Step]:
         hints={"path": str(study.file)},
     )
     shared: dict[str, Any] = {"sample": sample, "device": config.device}
-    choice = Step("select_kernel", shared | {"options": chosen}, costs["fit"])
+    choice = Step("select_kernel", shared | {"options": chosen}, costs["search"])
     matrix = Step("build_kernel", shared | {"kernel": choice}, costs["fit"])
     spectrum = Step("decompose_kernel", shared | {"choice": choice, "matrix": matrix}, costs["fit"])
     audits = [
@@ -83,7 +83,12 @@ def _costs(size: Survey, options: Options) -> dict[str, Cost]:
         operations = 20.0 * rows**3 + 30 * size.rows * options.landmarks**2
     fit = Cost(rows, squares, (operations + _SEARCH_OPERATIONS) / rows**3, numbers, base)
     reading = Cost(rows, 0, 5000 * size.cells / rows**3, numbers + size.text_bytes / 2, 700, True)
-    return {"fit": fit, "audit": replace(fit, cubes=3 * fit.cubes, serial=True), "reading": reading}
+    return {
+        "reading": reading,
+        "search": replace(fit, serial=size.rows <= AUDITED_GROUPS),  # to run beside its audits
+        "audit": replace(fit, cubes=3 * fit.cubes, serial=True),
+        "fit": fit,
+    }
 
 
 def _low_rank(size: Survey, options: Options) -> bool:

@@ -13,20 +13,18 @@ from eigenalign.core.arrays import Array, threads_for, to_numpy
 from eigenalign.core.heldout import held_out_residuals
 from eigenalign.core.ridge import fit_path
 from eigenalign.core.sample import Sample
-from eigenalign.study.options import FOLDS, Options
+from eigenalign.study.options import AUDITED_GROUPS, FOLDS, Options
 from eigenalign.study.scoring import sweep
 from eigenalign.study.selection import select
 
 _log = logging.getLogger(__name__)
-# With more groups than this, a few choices gain too little from any one group to matter.
-_MOST_GROUPS = 3000
 
 
 def audit(sample: Sample, options: Options, fold: int) -> Array:
     """The residuals (n, t) of one fold, with zeros elsewhere; shape (0, t) if none are needed."""
     groups = np.unique(sample.groups, return_inverse=True)[1]
     count = groups.max() + 1
-    if not 3 <= count <= _MOST_GROUPS or options.low_rank(len(sample)):
+    if not 3 <= count <= AUDITED_GROUPS or options.low_rank(len(sample)):
         return sample.targets[:0]
     held = np.random.default_rng([options.seed, 11]).permutation(count)[groups] % FOLDS == fold
     residuals = np.zeros_like(sample.targets)

@@ -14,6 +14,8 @@ from eigenalign.errors import InputError
 DENSE_ROWS, DENSE_ROWS_ON_GPU = 10_000, 30_000
 LANDMARKS = 2000
 FOLDS = 5  # of the audit
+# With more groups than this, a few choices gain too little from any one group to need an audit.
+AUDITED_GROUPS = 3000
 SCALINGS = ("auto", "standard", "none")
 ROUTES = ("auto", "dense", "low-rank")
 
