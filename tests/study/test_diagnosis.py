@@ -93,3 +93,12 @@ def test_degenerate_studies_still_give_a_summary_and_a_page(size, target, argume
     findings = KernelRidgeCV(**arguments).fit(x, target(x.x)).diagnose(wanted=1e-3)
     summary = json.loads(json.dumps(findings.summary, allow_nan=False))
     assert summary["verdict"][0] in study_page("x", summary, findings.tables)
+
+
+def test_a_small_error_is_not_rounded_to_none():
+    x, y = make_friedman1(150, 5, random_state=0)
+    verdict = (
+        KernelRidgeCV().fit(x[:, :1], np.sin(6 * x[:, 0]) + 1e-3 * y).diagnose().summary["verdict"]
+    )
+    assert verdict[2].startswith("That is over 99% less than predicting the mean")
+    assert "under 0.1% of the target's power" in verdict[4]

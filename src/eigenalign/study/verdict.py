@@ -40,6 +40,13 @@ def _figure(value: float, digits: int = 3) -> str:
     return f"{float(text):,.0f}" if 10**digits <= float(text) < 1e7 else text
 
 
+def _share(value: float, decimals: int = 0) -> str:
+    """A percentage that never rounds to nothing or to everything."""
+    step = 0.01 / 10**decimals
+    opening = "under " if value < step else "over " if value > 1 - step else ""
+    return f"{opening}{min(max(value, step), 1 - step):.{decimals}%}"
+
+
 def _choice(summary: dict[str, Any]) -> str:
     parameters = ", ".join(
         f"{name} {_figure(value) if isinstance(value, float) else value}"
@@ -66,7 +73,8 @@ def _comparison(summary: dict[str, Any]) -> Iterator[str]:
         if name in summary["gains"]:
             theirs, gain = summary["baselines"][name], summary["gains"][name]
             if gain["clear"]:
-                yield f"That is {gain['mse'] / theirs:.0%} less than {rival} ({_figure(theirs)})."
+                saved = _share(gain["mse"] / theirs)
+                yield f"That is {saved} less than {rival} ({_figure(theirs)})."
             else:
                 yield f"That is no better than {rival} ({_figure(theirs)}), allowing for chance."
 
@@ -79,7 +87,7 @@ def _cause(bands: pd.DataFrame) -> Iterator[str]:
         tail = tails[tails.error >= 0.75].iloc[0]
         yield (
             f"Eigenmodes {tail.start:,.0f} to {bands['last'].max():,} hold "
-            f"{tail.power:.1%} of the target's power and cause {tail.error:.0%} "
+            f"{_share(tail.power, 1)} of the target's power and cause {_share(tail.error)} "
             "of the error."
         )
 
