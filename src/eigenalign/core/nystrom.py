@@ -57,7 +57,7 @@ def choose_landmarks(kernel: Kernel, features: Array, count: int, seed: int) -> 
         accepted = _accepted(inner.copy(), needed)[: (count // 2 if early else count) - done]
         if accepted:
             new = kernel(features[proposed[accepted]], features) - known.T[accepted] @ factor[:done]
-            new = like(np.linalg.inv(np.linalg.cholesky(inner[accepted][:, accepted])), new) @ new
+            new = like(inverse_cholesky(inner[np.ix_(accepted, accepted)]), new) @ new
             factor[done : done + len(accepted)] = new
             left -= to_numpy(xp.sum(new * new, axis=0))
             chosen += proposed[accepted].tolist()
@@ -103,7 +103,8 @@ class Sketch:
             block -= guess
             offset += weights[part] @ block / xp.sum(weights)
             block *= xp.sqrt(weights[part])[:, None]
-            block = block if once else times_triangle(block, whitener)
+            if not once:
+                block = times_triangle(block, whitener)
             gram += block.T @ block
         if once:
             gram = times_triangle(times_triangle(gram, whitener).T, whitener)

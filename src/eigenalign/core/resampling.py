@@ -83,7 +83,7 @@ class _HeldOut:
 
     @cached_property
     def test(self) -> Array:
-        block = self.inverse[self.test_rows].T[self.test_rows]
+        block = self.inverse[self.test_rows[:, None], self.test_rows]
         # With many targets, an inverse and a product are twice as fast as a solve.
         return namespace(block).linalg.inv(block) @ self.duals[self.test_rows]
 
