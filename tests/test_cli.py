@@ -133,7 +133,7 @@ def test_a_damaged_or_newer_model_is_refused(study, tmp_path, capsys):
 
 def test_a_model_of_format_1_still_predicts(tmp_path):
     """The stored model is of y = 2 x + 1 for oak and 2 x for elm, without noise."""
-    shutil.copy(Path(__file__).parent / "stored/model-1.npz", tmp_path / "model.npz")
+    shutil.copy(Path(__file__).parent / "released/model-1.npz", tmp_path / "model.npz")
     (tmp_path / "new.csv").write_text("x,kind\n10,oak\n3,elm\n")
     assert eigenalign("predict", tmp_path, tmp_path / "new.csv", "--out", tmp_path / "out.csv") == 0
     assert_allclose(pd.read_csv(tmp_path / "out.csv").iloc[:, 2:].T, [[21, 6]] * 3, atol=1e-6)
