@@ -1,8 +1,7 @@
 """Search a pool for each target's reference sample, in both ways."""
 
-import numpy as np
-
 from eigenalign.core.reference import greedy_reference, random_reference
+from eigenalign.core.streams import Stream
 from eigenalign.data.store import load_arrays, load_matrix, save_arrays
 from eigenalign.pipeline.job import run
 
@@ -13,7 +12,7 @@ def main(
     pool, described = load_matrix(matrix), load_arrays(targets)
     greedy, random = [], []
     for rank, target in zip(described["rank"], described["values"].T, strict=True):
-        first, second = np.random.default_rng([seed, rank, 2]).spawn(2)
+        first, second = Stream.REFERENCE_SAMPLES.generator(seed, rank).spawn(2)
         greedy.append(greedy_reference(pool, target, train, ridge, effort["swaps"], first))
         random.append(random_reference(pool, target, train, ridge, effort["draws"], second))
     save_arrays(output, greedy=greedy, random=random)

@@ -3,15 +3,15 @@
 from typing import Any
 
 from eigenalign.data.parquet import load_table, save_table
-from eigenalign.paper.cases import Case
+from eigenalign.paper.stored_pool import StoredPool
 from eigenalign.pipeline.job import named, run
 
 
 def main(output: str, *, function: str, **arguments: Any) -> None:
     if "case" in arguments:
-        arguments["case"] = Case(**arguments["case"])
+        arguments["case"] = StoredPool(**arguments["case"])
     if "cases" in arguments:
-        arguments["cases"] = [Case(**case) for case in arguments["cases"]]
+        arguments["cases"] = [StoredPool(**case) for case in arguments["cases"]]
     tables = {name: load_table(file) for name, file in arguments.pop("tables", {}).items()}
     save_table(output, named(function)(**arguments, **tables))
 

@@ -29,7 +29,7 @@ def floats(values: Any) -> Array:
     return values.double() if is_torch_array(values) else np.asarray(values, dtype=np.float64)
 
 
-def like(values: Any, model: Array) -> Array:
+def on_device_of(values: Any, model: Array) -> Array:
     """`values` as float64 on the device of `model`."""
     if not is_torch_array(model):
         return floats(to_numpy(values))

@@ -11,8 +11,8 @@ from eigenalign.core.arrays import (
     add_to_diagonal,
     block_length,
     inverse_cholesky,
-    like,
     namespace,
+    on_device_of,
 )
 from eigenalign.core.grouping import batches
 from eigenalign.core.sample import Sample
@@ -24,12 +24,12 @@ def direct_residuals(matrix: Array, sample: Sample, ridge: float, *, intercept: 
     Raises numpy.linalg.LinAlgError if the ridge is too small to make the matrix definite.
     """
     xp = namespace(matrix)
-    roots = like(np.sqrt(sample.weights), matrix)[:, None]
+    roots = on_device_of(np.sqrt(sample.weights), matrix)[:, None]
     matrix *= roots
     matrix *= roots.T
     factor = inverse_cholesky(add_to_diagonal(matrix, ridge))
     centred = sample.targets - intercept * sample.mean(sample.targets)
-    whitened, constant = factor @ (roots * like(centred, roots)), factor @ roots
+    whitened, constant = factor @ (roots * on_device_of(centred, roots)), factor @ roots
     constant *= intercept / xp.linalg.vector_norm(constant)
     residuals = xp.zeros_like(whitened)
     for members in batches(sample.groups, np.arange(len(sample)), block_length(len(sample), roots)):

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from eigenalign.core.arrays import Array, like, namespace
+from eigenalign.core.arrays import Array, namespace, on_device_of
 from eigenalign.errors import InputError
 
 _FUNCTIONS = ("abs", "acos", "asin", "cos", "cosh", "exp", "log", "sin", "sinh", "sqrt", "tanh")
@@ -29,7 +29,7 @@ def evaluate(formula: str, t: Array) -> Array:
             case ast.Name(id="t"):
                 return t
             case ast.Constant(value=int() | float() as number):
-                return like(number, t)
+                return on_device_of(number, t)
             case ast.UnaryOp(op=ast.USub(), operand=operand):
                 return -value(operand)
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:

@@ -15,8 +15,8 @@ from eigenalign.core.arrays import (
     columns,
     floats,
     full,
-    like,
     namespace,
+    on_device_of,
     slices,
 )
 from eigenalign.core.families import FAMILIES, STATIONARY
@@ -93,8 +93,8 @@ class Kernel:
         """The rows as the family sees them."""
         a = columns(floats(a))
         if self.centre is not None:
-            a = a - like(self.centre, a)
-        return a if self.stretch is None else a * like(self.stretch, a)
+            a = a - on_device_of(self.centre, a)
+        return a if self.stretch is None else a * on_device_of(self.stretch, a)
 
     def resolved(self, a: Array) -> Self:
         """This kernel with gamma="median" worked out on up to 1000 evenly spaced rows of `a`."""

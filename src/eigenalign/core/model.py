@@ -11,12 +11,13 @@ from typing import Self
 
 import numpy as np
 
-from eigenalign.core.arrays import Array, like, slices, to_numpy
+from eigenalign.core.arrays import Array, on_device_of, slices, to_numpy
 from eigenalign.core.heldout import held_out_residuals
 from eigenalign.core.kernels import Kernel
 from eigenalign.core.ridge import RidgePath
 from eigenalign.core.routes import Route
 from eigenalign.core.sample import Sample
+from eigenalign.core.streams import Stream
 from eigenalign.errors import InputError
 
 _CALIBRATION_ROWS = 2000
@@ -41,7 +42,7 @@ class Jackknife:
         """Calibrate a path with one ridge on at most 2000 random rows."""
         modes, targets = path.modes, sample.targets.shape[1]
         count = np.clip(_STORED_SHIFTS // max(path.projections.shape[0] * targets, 1), 100, None)
-        order = np.random.default_rng([seed, 9]).permutation(len(sample))
+        order = Stream.CALIBRATION_ROWS.generator(seed).permutation(len(sample))
         scored = order[: min(count, _CALIBRATION_ROWS)]
         groups, owners = np.unique(sample.groups[scored], return_inverse=True)
         rows = np.flatnonzero(np.isin(sample.groups, groups))
@@ -52,7 +53,7 @@ class Jackknife:
         for part in slices(len(rows), 1024):
             member = sample.groups[rows[part], None] == groups
             spread = (member[:, :, None] * residuals[part, None]).reshape(len(member), -1)
-            spread = like(spread, constant)
+            spread = on_device_of(spread, constant)
             projections += modes.project(modes.roots[rows[part]][:, None] * spread, rows[part])
             means += constant[rows[part]] ** 2 @ spread
         slopes, intercepts = replace(path, means=means, projections=projections).coefficients()

@@ -19,14 +19,15 @@ from eigenalign.core.arrays import (
     eigh_in_place,
     full,
     inverse_cholesky,
-    like,
     namespace,
+    on_device_of,
     slices,
     times_triangle,
     to_numpy,
 )
 from eigenalign.core.kernels import Kernel
 from eigenalign.core.spectrum import ALL, Modes
+from eigenalign.core.streams import Stream
 
 # A row whose share outside the landmarks' span is below this would only add rounding error.
 _SPANNED = 1e-9
@@ -42,7 +43,7 @@ def choose_landmarks(kernel: Kernel, features: Array, count: int, seed: int) -> 
     That favours outliers, whereas most of the error is made where the rows are dense. So for the
     first half, the odds are capped. Memory is `count` numbers for each row.
     """
-    xp, rng = namespace(features), np.random.default_rng([seed, 7])
+    xp, rng = namespace(features), Stream.LANDMARKS.generator(seed)
     left = to_numpy(kernel.diagonal(features))
     floor, count = _SPANNED * left.max(), min(count, len(left))
     factor = full((count, len(left)), 0.0, features)
@@ -57,7 +58,7 @@ def choose_landmarks(kernel: Kernel, features: Array, count: int, seed: int) -> 
         accepted = _accepted(inner.copy(), needed)[: (count // 2 if early else count) - done]
         if accepted:
             new = kernel(features[proposed[accepted]], features) - known.T[accepted] @ factor[:done]
-            new = like(inverse_cholesky(inner[np.ix_(accepted, accepted)]), new) @ new
+            new = on_device_of(inverse_cholesky(inner[np.ix_(accepted, accepted)]), new) @ new
             factor[done : done + len(accepted)] = new
             left -= to_numpy(xp.sum(new * new, axis=0))
             chosen += proposed[accepted].tolist()
@@ -87,12 +88,17 @@ class Sketch:
         """Yield (places in `index`, the kernel between those rows and the landmarks)."""
         rows = np.arange(len(self.features)) if index is ALL else index
         for part in slices(len(rows), 8 * block_length(max(self.landmarks.shape), self.landmarks)):
-            yield part, self.kernel(like(self.features[rows[part]], self.landmarks), self.landmarks)
+            yield (
+                part,
+                self.kernel(
+                    on_device_of(self.features[rows[part]], self.landmarks), self.landmarks
+                ),
+            )
 
     def moments(self, weights: Array) -> Array:
         """The weighted mean of the kernel's rows (1, m) above the centred Gram matrix (m, m)."""
         xp, own = namespace(self.landmarks), self.kernel(self.landmarks)
-        weights, count = like(weights, own), own.shape[0]
+        weights, count = on_device_of(weights, own), own.shape[0]
         guess = xp.mean(own, axis=0)  # taken off first, so that centring loses no digits
         size = float(xp.linalg.vector_norm(own))
         whitener = inverse_cholesky(own)
@@ -114,7 +120,7 @@ class Sketch:
 
     def decompose(self, moments: Array, weights: Array, *, intercept: bool) -> "LowRank":
         """The modes above rounding noise, from the result of `moments`."""
-        xp, weights = namespace(moments), like(weights, moments)
+        xp, weights = namespace(moments), on_device_of(weights, moments)
         whitener = inverse_cholesky(self.kernel(self.landmarks))
         mean = whitener @ moments[0]
         removed = xp.sum(weights) * mean[:, None] * mean

@@ -7,9 +7,10 @@ from typing import Protocol
 
 import numpy as np
 
-from eigenalign.core.arrays import Array, like, namespace
+from eigenalign.core.arrays import Array, namespace, on_device_of
 from eigenalign.core.ridge import RidgePath, checked_ridges, checked_targets, fit_path
 from eigenalign.core.spectrum import Spectrum, decompose
+from eigenalign.core.streams import Stream
 
 # The pool's inverse loses about log10((d_1 + z) / (d_n + z)) digits; past this, refit instead.
 _CONDITION_LIMIT = 1e9
@@ -17,7 +18,9 @@ _CONDITION_LIMIT = 1e9
 
 def training_sets(pool: int, size: int, repeats: int, seed: int) -> list[Array]:
     """Sorted random subsets of the pool. More repeats leave the earlier ones as they were."""
-    draws = (np.random.default_rng([seed, repeat]).permutation(pool) for repeat in range(repeats))
+    draws = (
+        Stream.TRAINING_SETS.generator(seed, repeat).permutation(pool) for repeat in range(repeats)
+    )
     return [np.sort(order[:size]) for order in draws]
 
 
@@ -64,7 +67,7 @@ def resample(
         del inverse
 
     if refitted := [place for place, taken in enumerate(shortcut) if not taken]:
-        matrix = like(matrix, d)
+        matrix = on_device_of(matrix, d)
         for repeat, (train, test) in enumerate(splits):
             own = decompose(matrix[train[:, None], train], overwrite=True)
             fit = fit_path(own, targets[train], ridges)

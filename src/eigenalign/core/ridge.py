@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
-from eigenalign.core.arrays import Array, columns, full, like, namespace
+from eigenalign.core.arrays import Array, columns, full, namespace, on_device_of
 from eigenalign.core.spectrum import Modes
 from eigenalign.errors import InputError
 
@@ -73,7 +73,7 @@ class RidgePath:
     def predict(self, kernel_rows: Array) -> Array:
         """Predictions (R, m, t) from the kernel (m, n) between new rows and the training rows."""
         slopes, intercepts = self.coefficients()
-        return like(kernel_rows, slopes) @ slopes + intercepts[:, None, :]
+        return on_device_of(kernel_rows, slopes) @ slopes + intercepts[:, None, :]
 
     def reconstruction_error(self) -> Array:
         """The mean squared training error of eq. 2, shape (R, t)."""
@@ -105,7 +105,7 @@ def fit_path(modes: Modes, targets: Array, ridges: Array) -> RidgePath:
 
 def checked_targets(targets: Array, modes: Modes) -> Array:
     """The targets as a matrix on the device of `modes`, or a refusal."""
-    targets = columns(like(targets, modes.roots))
+    targets = columns(on_device_of(targets, modes.roots))
     xp = namespace(targets)
     if targets.shape[0] != modes.size:
         raise InputError(f"The kernel has {modes.size} rows and the targets {targets.shape[0]}.")
@@ -117,7 +117,7 @@ def checked_targets(targets: Array, modes: Modes) -> Array:
 def checked_ridges(ridges: Array, model: Array) -> Array:
     """One ridge or several as a vector on the device of `model`, or a refusal."""
     xp = namespace(model)
-    ridges = xp.reshape(like(ridges, model), (-1,))
+    ridges = xp.reshape(on_device_of(ridges, model), (-1,))
     if not (ridges.shape[0] and bool(xp.all((ridges >= 0) & xp.isfinite(ridges)))):
         raise InputError(f"Ridges must be finite and 0 or more, not {ridges.tolist()}.")
     return ridges

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenalign.core.arrays import Array, columns, floats, like, namespace
+from eigenalign.core.arrays import Array, columns, floats, namespace, on_device_of
 from eigenalign.core.ridge import RidgePath, fit_path
 from eigenalign.core.spectrum import Spectrum
 from eigenalign.errors import InputError
@@ -25,7 +25,7 @@ def gcv(path: RidgePath) -> Array:
 def alignment(matrix: Array, targets: Array) -> Array:
     """Centred kernel-target alignment <K, y y'> / (||K|| ||y||^2), shape (t,); 0 if either is 0."""
     matrix = floats(matrix)
-    xp, targets = namespace(matrix), columns(like(targets, matrix))
+    xp, targets = namespace(matrix), columns(on_device_of(targets, matrix))
     matrix = matrix - xp.mean(matrix, axis=0)
     matrix = matrix - xp.mean(matrix, axis=1, keepdims=True)
     targets = targets - xp.mean(targets, axis=0)
@@ -52,7 +52,7 @@ def noise_error(spectrum: Spectrum, kernel_rows: Array, ridge: float, variances:
     """
     xp = namespace(spectrum.roots)
     weights = fit_path(spectrum, xp.eye(spectrum.size), ridge).predict(kernel_rows)[0]
-    return weights**2 @ like(variances, weights)
+    return weights**2 @ on_device_of(variances, weights)
 
 
 @dataclass(frozen=True, eq=False)

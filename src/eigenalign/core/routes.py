@@ -10,6 +10,7 @@ from eigenalign.core.kernels import Kernel
 from eigenalign.core.nystrom import Sketch, choose_landmarks
 from eigenalign.core.sample import Sample
 from eigenalign.core.spectrum import Modes, decompose
+from eigenalign.core.streams import Stream
 
 _CANDIDATES_PER_LANDMARK = 4
 
@@ -26,7 +27,7 @@ class Route:
 
     def with_landmarks(self, sample: Sample, count: int, seed: int) -> Self:
         """The low-rank route with up to `count` landmarks, from a random draw of candidates."""
-        order = np.random.default_rng([seed, 8]).permutation(len(sample))
+        order = Stream.LANDMARK_CANDIDATES.generator(seed).permutation(len(sample))
         candidates = order[: max(_CANDIDATES_PER_LANDMARK * count, 10_000)]
         features = to_device(sample.features[candidates], self.device)
         chosen = candidates[choose_landmarks(self.kernel, features, count, seed)]

@@ -8,6 +8,7 @@ import numpy as np
 from eigenalign.core.arrays import Array, columns, floats
 from eigenalign.core.grouping import joined, row_keys, subsample
 from eigenalign.core.kernels import Kernel
+from eigenalign.core.streams import Stream
 from eigenalign.errors import InputError
 
 
@@ -84,5 +85,5 @@ class Sample:
         """
         keys = row_keys(self.groups[:, None], self.targets, self.features)
         _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
-        taken = subsample(self.groups[firsts], limit, np.random.default_rng([seed, 6]))
+        taken = subsample(self.groups[firsts], limit, Stream.SEARCHED_ROWS.generator(seed))
         return replace(self[firsts[taken]], weights=np.bincount(copies, self.weights)[taken])

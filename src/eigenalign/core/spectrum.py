@@ -16,8 +16,8 @@ from eigenalign.core.arrays import (
     eigh_in_place,
     floats,
     full,
-    like,
     namespace,
+    on_device_of,
     slices,
 )
 from eigenalign.errors import InputError
@@ -124,7 +124,7 @@ def decompose(
     size = matrix.shape[0]
     if not overwrite:
         matrix = xp.asarray(matrix, copy=True)
-    weights = full((size,), 1.0, matrix) if weights is None else like(weights, matrix)
+    weights = full((size,), 1.0, matrix) if weights is None else on_device_of(weights, matrix)
     if not bool(xp.all(weights > 0)):
         raise InputError("Weights must be positive here. Leave out the rows of weight zero.")
     roots, total = xp.sqrt(weights), float(xp.sum(weights))

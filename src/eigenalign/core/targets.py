@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenalign.core.arrays import Array, like, namespace
+from eigenalign.core.arrays import Array, namespace, on_device_of
 from eigenalign.core.spectrum import Spectrum
 from eigenalign.errors import InputError
 
@@ -20,14 +20,14 @@ def eigenvector_targets(spectrum: Spectrum, ranks: Sequence[int]) -> Array:
 
 def weighted_targets(spectrum: Spectrum, ranks: Sequence[int], weights: Array) -> Array:
     """sum_r weights[r] u_r for weights (len(ranks), t), shape (n, t)."""
-    return eigenvector_targets(spectrum, ranks) @ like(weights, spectrum.eigenvalues)
+    return eigenvector_targets(spectrum, ranks) @ on_device_of(weights, spectrum.eigenvalues)
 
 
 def running_mean_targets(spectrum: Spectrum, counts: Sequence[int]) -> Array:
     """(u_1 + ... + u_m) / m for each count m, shape (n, len(counts))."""
     leading = eigenvector_targets(spectrum, range(1, max(counts) + 1))
     sums = namespace(leading).cumulative_sum(leading, axis=1)
-    return sums[:, [count - 1 for count in counts]] / like(counts, sums)
+    return sums[:, [count - 1 for count in counts]] / on_device_of(counts, sums)
 
 
 def label_targets(labels: Array, classes: Sequence[Any]) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenalign.core.arrays import Array, floats
 from eigenalign.core.sample import Sample
+from eigenalign.core.streams import Stream
 from eigenalign.core.targets import label_targets
 from eigenalign.data.store import File, load_arrays, save_arrays
 
@@ -37,6 +38,6 @@ def image_sample(images: Array, labels: Array, classes: Sequence[Any], part: sli
 
 def synthetic_sample(size: int, seed: int, dimension: int, span: Sequence[float] | None) -> Sample:
     """Unlabelled points: uniform on `span`, or else standard normal."""
-    rng, shape = np.random.default_rng([seed, dimension, 1]), (size, dimension)
+    rng, shape = Stream.SYNTHETIC_POINTS.generator(seed, dimension), (size, dimension)
     points = rng.uniform(span[0], span[1], shape) if span else rng.standard_normal(shape)
     return Sample.of(points, np.empty((size, 0)))

@@ -5,10 +5,10 @@ import pandas as pd
 
 from eigenalign.core.heldout import split_error
 from eigenalign.core.ridge import fit_path
-from eigenalign.paper.cases import Case
+from eigenalign.paper.stored_pool import StoredPool
 
 
-def attribution(case: Case, ridge: float) -> pd.DataFrame:
+def attribution(case: StoredPool, ridge: float) -> pd.DataFrame:
     """`power` adds up to the labels' mean square, and `error` to their leave-one-out error."""
     path = fit_path(case.spectrum, case.sample.targets, ridge)
     return case.table(

@@ -8,22 +8,24 @@ import pandas as pd
 from eigenalign.core.arrays import Array
 from eigenalign.core.rkhs import recentred_bound, rkhs_bound
 from eigenalign.core.spectrum import Spectrum, decompose
-from eigenalign.paper.cases import Case
 from eigenalign.paper.runs import runs
 from eigenalign.paper.statistics import ratio, spearman
+from eigenalign.paper.stored_pool import StoredPool
 
 NEEDS_TEST_LABEL = ("theorem1", "repaired", "per_mode", "residual")
 BOUNDS = (*NEEDS_TEST_LABEL, "rkhs", "recentred", "spectral")
 _ROUNDING = 1e-9  # beside targets of mean square 1
 
 
-def bound_points(cases: list[Case], reference: str, smoothness: float, **sets: int) -> pd.DataFrame:
+def bound_points(
+    cases: list[StoredPool], reference: str, smoothness: float, **sets: int
+) -> pd.DataFrame:
     """The absolute error at each test point, eq. 4's terms, and every bound on that error."""
     return pd.concat(part for case in cases for part in _points(case, reference, smoothness, sets))
 
 
 def _points(
-    case: Case, reference: str, smoothness: float, sets: dict[str, int]
+    case: StoredPool, reference: str, smoothness: float, sets: dict[str, int]
 ) -> Iterator[pd.DataFrame]:
     pool, diagonal = case.spectrum, np.diagonal(case.matrix)
     half = pool.eigenvectors * (pool.eigenvalues / (pool.eigenvalues[0] or 1)) ** (smoothness / 2)
@@ -86,7 +88,7 @@ def bounds(points: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def bound_modes(cases: list[Case], reference: str, **sets: int) -> pd.DataFrame:
+def bound_modes(cases: list[StoredPool], reference: str, **sets: int) -> pd.DataFrame:
     """What each mode of each run contributes to eq. 4 and eq. 10."""
     tables = []
     for run in (run for case in cases for run in runs(case, **sets)):
@@ -109,7 +111,7 @@ def bound_modes(cases: list[Case], reference: str, **sets: int) -> pd.DataFrame:
     return pd.concat(tables)
 
 
-def references(cases: list[Case], **sets: int) -> pd.DataFrame:
+def references(cases: list[StoredPool], **sets: int) -> pd.DataFrame:
     """How good each search's sample is, and the interval that holds the least ||dK||."""
     tables = []
     for run in (run for case in cases for run in runs(case, **sets)):

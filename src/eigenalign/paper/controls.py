@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from eigenalign.core.risk import eigenvector_errors
-from eigenalign.paper.cases import Case
+from eigenalign.paper.stored_pool import StoredPool
 
 
-def gaps(case: Case, ranks: list[int], ridge: float) -> pd.DataFrame:
+def gaps(case: StoredPool, ranks: list[int], ridge: float) -> pd.DataFrame:
     """The leave-one-out error of u_r after editing one eigenvalue and keeping all eigenvectors.
 
     Moving the nearest other eigenvalue onto d_r closes the gap and leaves d_r as it is.
@@ -33,7 +33,7 @@ def gaps(case: Case, ranks: list[int], ridge: float) -> pd.DataFrame:
     )
 
 
-def bandwidth(cases: list[Case]) -> pd.DataFrame:
+def bandwidth(cases: list[StoredPool]) -> pd.DataFrame:
     """Each kernel's spectrum, with its leave-one-out error on the real labels."""
     return pd.concat(
         case.table(
@@ -46,7 +46,7 @@ def bandwidth(cases: list[Case]) -> pd.DataFrame:
     )
 
 
-def ridge_on_labels(cases: list[Case]) -> pd.DataFrame:
+def ridge_on_labels(cases: list[StoredPool]) -> pd.DataFrame:
     """Both errors on the real labels along the ridge path."""
     return pd.concat(
         case.table(

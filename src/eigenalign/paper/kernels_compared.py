@@ -6,12 +6,12 @@ import pandas as pd
 from eigenalign.core.arrays import Array
 from eigenalign.core.ridge import fit_path
 from eigenalign.data.samples import load_sample
-from eigenalign.paper.cases import Case
+from eigenalign.paper.stored_pool import StoredPool
 
 _PRINTED = {"K1": (0.08, 0.382), "K2": (0.106, 0.279), "K3": (4.6e-6, 0.193), "K4": (4.0e-8, 1.99)}
 
 
-def table2(cases: list[Case]) -> pd.DataFrame:
+def table2(cases: list[StoredPool]) -> pd.DataFrame:
     """A delta kernel gets a second row, for the reading that explains the paper's 1.99."""
     rows = []
     for case in cases:

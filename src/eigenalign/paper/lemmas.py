@@ -5,11 +5,11 @@ import pandas as pd
 
 from eigenalign.core.reference import compare_samples
 from eigenalign.core.resampling import training_sets
-from eigenalign.paper.cases import Case
+from eigenalign.paper.stored_pool import StoredPool
 
 
 def lemmas(
-    cases: list[Case], trains: list[int], ranks: list[int], repeats: int, seed: int
+    cases: list[StoredPool], trains: list[int], ranks: list[int], repeats: int, seed: int
 ) -> pd.DataFrame:
     """Lemma 1 limits |u_i.u*_i| from below, and Lemma 2 limits |u_i.u*_(i+1)| from above."""
     tables, index = [], np.array(ranks) - 1

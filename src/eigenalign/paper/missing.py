@@ -8,14 +8,15 @@ from sklearn.impute import KNNImputer, SimpleImputer
 
 from eigenalign.core.perturbation import Fit, Perturbation
 from eigenalign.core.resampling import complement, training_sets
+from eigenalign.core.streams import Stream
 from eigenalign.errors import InputError
-from eigenalign.paper.cases import Case
+from eigenalign.paper.stored_pool import StoredPool
 
 _IMPUTERS = {"mean": SimpleImputer, "neighbours": KNNImputer}
 
 
 def missing(
-    case: Case, train: int, ridge: float, fractions: list[float], repeats: int, seed: int
+    case: StoredPool, train: int, ridge: float, fractions: list[float], repeats: int, seed: int
 ) -> pd.DataFrame:
     """The fit on imputed training inputs, with the fit on the complete ones as its reference."""
     if case.kernel.family == "precomputed":
@@ -23,7 +24,7 @@ def missing(
     features, labels, tables = case.sample.features, case.sample.targets[:, 0], []
     for repeat, rows in enumerate(training_sets(len(labels), train, repeats, seed)):
         test, complete = complement(len(labels), rows), features[rows]
-        chance = np.random.default_rng([seed, repeat, 5]).random(complete.shape)
+        chance = Stream.MISSING_CELLS.generator(seed, repeat).random(complete.shape)
         reference = Fit(
             case.kernel(complete), labels[rows], case.kernel(features[test], complete), ridge
         )

@@ -9,11 +9,12 @@ from eigenalign.core.resampling import complement, training_sets
 from eigenalign.core.ridge import fit_path
 from eigenalign.core.risk import noise_error
 from eigenalign.core.spectrum import decompose
-from eigenalign.paper.cases import Case
+from eigenalign.core.streams import Stream
+from eigenalign.paper.stored_pool import StoredPool
 
 
 def noise(
-    case: Case, train: int, ridges: list[float], levels: list[float], repeats: int, seed: int
+    case: StoredPool, train: int, ridges: list[float], levels: list[float], repeats: int, seed: int
 ) -> pd.DataFrame:
     """The test error against clean labels after training on noisy ones, for one training set.
 
@@ -24,7 +25,7 @@ def noise(
     spectrum, across = decompose(case.matrix[np.ix_(rows, rows)]), case.matrix[np.ix_(test, rows)]
     heights = np.diagonal(case.matrix)[rows] ** 2
     patterns = {"equal": np.ones(train), "unequal": heights / (heights.mean() or 1)}
-    draws = np.random.default_rng([seed, 0, 4]).standard_normal((repeats, train)).T
+    draws = Stream.LABEL_NOISE.generator(seed, 0).standard_normal((repeats, train)).T
 
     tables = []
     for (kind, pattern), ridge in product(patterns.items(), ridges):

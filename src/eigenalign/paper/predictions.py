@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from eigenalign.paper.cases import Case
+from eigenalign.paper.stored_pool import StoredPool
 
 
-def figure4(case: Case, sums: list[list[int]]) -> pd.DataFrame:
+def figure4(case: StoredPool, sums: list[list[int]]) -> pd.DataFrame:
     """One row for each image and target in the first split, with the errors over all splits."""
     fit = case.fit
     rows = np.arange(len(fit["first_targets"]))[:, None]

@@ -8,6 +8,7 @@ from eigenalign.core import targets
 from eigenalign.core.arrays import Array
 from eigenalign.core.sample import Sample
 from eigenalign.core.spectrum import Spectrum
+from eigenalign.core.streams import Stream
 
 Targets = dict[str, Array]
 
@@ -33,7 +34,7 @@ def sums(spectrum: Spectrum, sums: Sequence[Sequence[int]]) -> Targets:
 
 def mixtures(spectrum: Spectrum, ranks: Sequence[int], repeats: int, seed: int) -> Targets:
     """Unit-length sums of eigenvectors with normal weights, one for each repeat."""
-    weights = np.random.default_rng([seed, 0, 3]).standard_normal((repeats, len(ranks)))
+    weights = Stream.TARGET_MIXTURES.generator(seed, 0).standard_normal((repeats, len(ranks)))
     weights /= np.linalg.norm(weights, axis=1, keepdims=True)
     return {"values": targets.weighted_targets(spectrum, ranks, weights.T)}
 

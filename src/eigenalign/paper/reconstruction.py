@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from eigenalign.paper.cases import Case
+from eigenalign.paper.stored_pool import StoredPool
 
 
-def figure2(cases: list[Case], highest_rank: int) -> pd.DataFrame:
+def figure2(cases: list[StoredPool], highest_rank: int) -> pd.DataFrame:
     """The targets have length 1, so dividing by their mean square gives the summed error."""
     return pd.concat(
         case.table(

@@ -8,14 +8,14 @@ from eigenalign.core.heldout import held_out_residuals
 from eigenalign.core.ridge import fit_path
 from eigenalign.core.spectrum import decompose
 from eigenalign.paper.bounds import BOUNDS
-from eigenalign.paper.cases import Case
 from eigenalign.paper.runs import Run, runs
 from eigenalign.paper.statistics import ratio, spearman
+from eigenalign.paper.stored_pool import StoredPool
 
 ESTIMATES = ("training", "leave_one_out", "gcv", "eigenlearning", *BOUNDS)
 
 
-def rivals(cases: list[Case], points: pd.DataFrame, **sets: int) -> pd.DataFrame:
+def rivals(cases: list[StoredPool], points: pd.DataFrame, **sets: int) -> pd.DataFrame:
     """One row for each run. A bound's estimate is its mean square over the test points."""
     keys = ["dataset", "target", "repeat"]
     squares = (points[["error", *BOUNDS]] ** 2).groupby([points[key] for key in keys]).mean()

@@ -11,12 +11,12 @@ from eigenalign.core.arrays import Array
 from eigenalign.core.perturbation import Perturbation
 from eigenalign.core.reference import compare_samples
 from eigenalign.core.resampling import complement, training_sets
-from eigenalign.paper.cases import Case
+from eigenalign.paper.stored_pool import StoredPool
 
 
 @dataclass(frozen=True)
 class Run:
-    case: Case
+    case: StoredPool
     labels: dict[str, Any]
     target: Array
     """Its values on the whole pool."""
@@ -40,7 +40,7 @@ class Run:
         return self.case.table(**(self.labels | columns))
 
 
-def runs(case: Case, train: int, repeats: int, seed: int) -> Iterator[Run]:
+def runs(case: StoredPool, train: int, repeats: int, seed: int) -> Iterator[Run]:
     """Every target of the case on every training set."""
     targets, found = case.arrays("targets"), case.arrays("references")
     for repeat, rows in enumerate(training_sets(len(case.matrix), train, repeats, seed)):

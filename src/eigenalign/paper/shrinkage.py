@@ -10,11 +10,16 @@ import pandas as pd
 from eigenalign.core.resampling import complement, training_sets
 from eigenalign.core.ridge import fit_path
 from eigenalign.core.spectrum import decompose
-from eigenalign.paper.cases import Case
+from eigenalign.paper.stored_pool import StoredPool
 
 
 def shrinkage(
-    cases: list[Case], train: int, ridge: float, intensities: list[float], repeats: int, seed: int
+    cases: list[StoredPool],
+    train: int,
+    ridge: float,
+    intensities: list[float],
+    repeats: int,
+    seed: int,
 ) -> pd.DataFrame:
     """Test errors on the real labels for each intensity r and for the ridge that matches it."""
     tables, r = [], np.array(intensities)

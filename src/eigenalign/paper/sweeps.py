@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eigenalign.paper.cases import Case
+from eigenalign.paper.stored_pool import StoredPool
 
 
-def _sweep(cases: list[Case], extra: Callable[[dict[str, Any]], dict[str, Any]]) -> pd.DataFrame:
+def _sweep(
+    cases: list[StoredPool], extra: Callable[[dict[str, Any]], dict[str, Any]]
+) -> pd.DataFrame:
     described = ("rank", "eigenvalue", "gap", "rounding_noise", "target_power")
     return pd.concat(
         case.table(
@@ -25,7 +27,7 @@ def _sweep(cases: list[Case], extra: Callable[[dict[str, Any]], dict[str, Any]])
     )
 
 
-def figure1(cases: list[Case]) -> pd.DataFrame:
+def figure1(cases: list[StoredPool]) -> pd.DataFrame:
     """The paper predicts the whole pool here, training rows included."""
 
     def pool_error(fit: dict[str, Any]) -> dict[str, Any]:
@@ -38,15 +40,15 @@ def figure1(cases: list[Case]) -> pd.DataFrame:
 figure3 = figure1
 
 
-def figure5(cases: list[Case]) -> pd.DataFrame:
+def figure5(cases: list[StoredPool]) -> pd.DataFrame:
     return _sweep(cases, lambda fit: {})
 
 
-def figure6(cases: list[Case]) -> pd.DataFrame:
+def figure6(cases: list[StoredPool]) -> pd.DataFrame:
     """The paper sums absolute errors here."""
     return _sweep(cases, lambda fit: {"test_absolute_sum": fit["test_absolute_sum"]})
 
 
-def figure7(cases: list[Case]) -> pd.DataFrame:
+def figure7(cases: list[StoredPool]) -> pd.DataFrame:
     """The closed form is the pool's leave-one-out error, which needs no resampling."""
     return _sweep(cases, lambda fit: {"closed_form": fit["leave_one_out"]})

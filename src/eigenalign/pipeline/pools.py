@@ -72,7 +72,7 @@ class Pool:
         return Step("fit_ridges", arguments | splits, cost)
 
     def case(self, *parts: str, **steps: Step) -> dict[str, Any]:
-        """What a table's builder gets of this pool: see `eigenalign.paper.cases.Case`."""
+        """What a table's builder gets of this pool: see `eigenalign.paper.stored_pool.StoredPool`."""
         label = "dimension" if isinstance(self.dataset, int) else "dataset"
         labels = {label: self.dataset, "kernel": self.kernel}
         files = {part: getattr(self, part) for part in parts} | steps

@@ -13,6 +13,7 @@ from eigenalign.core.arrays import Array, threads_for, to_numpy
 from eigenalign.core.heldout import held_out_residuals
 from eigenalign.core.ridge import fit_path
 from eigenalign.core.sample import Sample
+from eigenalign.core.streams import Stream
 from eigenalign.study.options import AUDITED_GROUPS, FOLDS, Options
 from eigenalign.study.scoring import sweep
 from eigenalign.study.selection import select
@@ -26,7 +27,7 @@ def audit(sample: Sample, options: Options, fold: int) -> Array:
     count = groups.max() + 1
     if not 3 <= count <= AUDITED_GROUPS or options.low_rank(len(sample)):
         return sample.targets[:0]
-    held = np.random.default_rng([options.seed, 11]).permutation(count)[groups] % FOLDS == fold
+    held = Stream.FOLDS.generator(options.seed).permutation(count)[groups] % FOLDS == fold
     residuals = np.zeros_like(sample.targets)
     if held.any():
         _log.info("auditing the search (fold %d; there are %d)", fold + 1, FOLDS)

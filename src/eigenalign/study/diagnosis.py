@@ -9,6 +9,7 @@ from eigenalign.core.heldout import ErrorSplit
 from eigenalign.core.ridge import RidgePath
 from eigenalign.core.sample import Sample
 from eigenalign.core.spectrum import Modes
+from eigenalign.core.streams import Stream
 from eigenalign.study.scoring import Sweep
 
 _WATCHED_MODES, _MIXED_MODES, _RESAMPLES, _RESAMPLED_ROWS = 40, 200, 30, 10_000
@@ -55,7 +56,7 @@ def stability_table(modes: Modes, sample: Sample, seed: int) -> pd.DataFrame:
     Drawing a group c times turns the covariance diag(d) of the modes into D^1/2 U' diag(c) U D^1/2.
     Beyond 10,000 rows a subsample gives that change, scaled down to what all rows would give.
     """
-    rng, count = np.random.default_rng([seed, 13]), min(modes.rank, _MIXED_MODES)
+    rng, count = Stream.BOOTSTRAP.generator(seed), min(modes.rank, _MIXED_MODES)
     rows = subsample(sample.groups, _RESAMPLED_ROWS, rng)
     groups = np.unique(sample.groups[rows], return_inverse=True)[1]
     values = to_numpy(modes.eigenvalues[:count])

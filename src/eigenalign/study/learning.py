@@ -9,6 +9,7 @@ import pandas as pd
 from eigenalign.core.arrays import Array, to_numpy
 from eigenalign.core.routes import Route
 from eigenalign.core.sample import Sample
+from eigenalign.core.streams import Stream
 from eigenalign.study.options import Options
 from eigenalign.study.scoring import Sweep, sweep
 
@@ -29,7 +30,7 @@ def learning_curve(
     """
     _log.info("measuring the error on fewer rows")
     groups = np.unique(sample.groups, return_inverse=True)[1]
-    turns = np.random.default_rng([options.seed, 12]).permutation(groups.max() + 1)[groups]
+    turns = Stream.LEARNING_CURVE.generator(options.seed).permutation(groups.max() + 1)[groups]
     error = float(sample.mean(losses))
     curve = [(len(sample), error, _noise(whole))]
     first = max(1, (len(sample) // _LARGEST_BLOCK).bit_length())

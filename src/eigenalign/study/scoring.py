@@ -11,6 +11,7 @@ from eigenalign.core.ridge import RidgePath, fit_path
 from eigenalign.core.routes import Route
 from eigenalign.core.sample import Sample
 from eigenalign.core.spectrum import Modes
+from eigenalign.core.streams import Stream
 from eigenalign.study.options import Options
 
 # Multiples of the trace, from just above rounding error to a fit that is nearly the mean.
@@ -64,7 +65,7 @@ def sweep(sample: Sample, route: Route, options: Options, modes: Modes | None = 
     else:
         ridges = np.unique(floats(options.ridges))
     path = fit_path(modes, sample.targets, ridges)
-    rows = whole_groups(sample.groups, _SWEPT_ROWS, np.random.default_rng([options.seed, 10]))
+    rows = whole_groups(sample.groups, _SWEPT_ROWS, Stream.SCORED_ROWS.generator(options.seed))
     weights = sample.weights[rows] / sample.weights[rows].sum()
 
     # Each ridge holds its residuals, and a square block for each group in a batch of rows.

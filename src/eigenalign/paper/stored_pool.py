@@ -17,8 +17,8 @@ from eigenalign.data.store import load_arrays, load_matrix
 
 
 @dataclass(frozen=True)
-class Case:
-    """A pool under one kernel."""
+class StoredPool:
+    """A pool under one kernel, as the cache holds it. Each is one case of an experiment."""
 
     labels: dict[str, Any]
     """The columns that tell this case's rows from others', such as dataset and kernel."""
