@@ -16,7 +16,7 @@ include: "rules/studies.smk"
 rule all:
     default_target: True
     input:
-        jobs.files(TARGETS["paper"] + TARGETS["studies"]),
+        plan.files(TARGETS["paper"] + TARGETS["studies"]),
     localrule: True
 
 
@@ -27,5 +27,5 @@ for target, steps in TARGETS.items():
         name:
             target
         input:
-            jobs.files(steps),
+            plan.files(steps),
         localrule: True

@@ -46,9 +46,9 @@ def peers(width: int, folds: list[Any]) -> dict[str, Any]:
 def split(job: tuple[int, str]) -> dict[str, Any]:
     seed, name = job
     sample = table(name, TABLES[name])
-    sample = sample[shuffled(sample.groups, np.random.default_rng(seed))]
+    sample = sample[shuffled(sample.validation.units, np.random.default_rng(seed))]
     train = sample[: min(TRAINING_ROWS, 3 * len(sample) // 4)]
-    test = sample[~np.isin(sample.groups, train.groups)][:TEST_ROWS]
+    test = sample[~np.isin(sample.validation.units, train.validation.units)][:TEST_ROWS]
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         ours = KernelRidgeCV().fit(train.features, train.targets)
         lower, upper = ours.predict_interval(test.features)
@@ -61,7 +61,7 @@ def split(job: tuple[int, str]) -> dict[str, Any]:
         }
         scaler = StandardScaler().fit(train.features)
         inputs, new = scaler.transform(train.features), scaler.transform(test.features)
-        folds = list(GroupKFold(5).split(inputs, groups=train.groups))
+        folds = list(GroupKFold(5).split(inputs, groups=train.validation.units))
         for peer, model in peers(inputs.shape[1], folds).items():
             scaled = TransformedTargetRegressor(model, transformer=StandardScaler())
             predictions = [scaled.fit(inputs, y).predict(new) for y in train.targets.T]

@@ -10,17 +10,15 @@ from measure import RESULTS, publish
 from scipy.linalg import solve
 from threadpoolctl import threadpool_limits
 
+from eigenalign import KernelRidgeCV
 from eigenalign.core.arrays import add_to_diagonal
 from eigenalign.core.grouping import shuffled
-from eigenalign.core.heldout import held_out_residuals
 from eigenalign.core.sample import Sample
+from eigenalign.data.dataset import Dataset
+from eigenalign.data.frames import encode_array
 from eigenalign.data.store import load_json, save_json
-from eigenalign.study.audit import audit
-from eigenalign.study.baselines import estimate
+from eigenalign.options import Search
 from eigenalign.study.forecast import Forecast
-from eigenalign.study.learning import learning_curve
-from eigenalign.study.options import FOLDS, Options
-from eigenalign.study.scoring import sweep
 from eigenalign.study.selection import select
 
 SMALL, LARGE, DRAWS = 1000, 8000, 4
@@ -28,7 +26,8 @@ SMALL, LARGE, DRAWS = 1000, 8000, 4
 
 def truth(train: Sample, test: Sample) -> float:
     """The test error after a search of its own on `train`, by a plain solve."""
-    winner, mean = select(train, Options()).winner, train.mean(train.targets)
+    dataset = Dataset(train, encode_array(train.features)[0], train.rows, [])
+    winner, mean = select(dataset, Search()).proposal.winner, train.mean(train.targets)
     matrix = add_to_diagonal(winner.kernel(train.features), winner.ridge)
     both = np.column_stack([np.ones(len(train)), train.targets - mean])
     solved = solve(matrix.T, both, assume_a="pos", overwrite_a=True)
@@ -40,20 +39,15 @@ def truth(train: Sample, test: Sample) -> float:
 
 def evidence(sample: Sample) -> dict[str, Any]:
     """What a study of `sample` hands to the forecast."""
-    options = Options()
-    route = select(sample, options).route
-    found = sweep(sample, route, options)
-    losses = np.mean(held_out_residuals(found.best, sample.groups)[0] ** 2, axis=1)
-    audited = sum(audit(sample, options, fold) for fold in range(FOLDS))
-    mse, error = estimate(np.mean(np.square(audited), axis=1), sample)
-    curve = learning_curve(sample, route, options, found, losses)
-    return {"curve": curve.to_dict("list"), "mse": mse, "standard_error": error}
+    findings = KernelRidgeCV().fit(sample.features, sample.targets).diagnose()
+    anchor = {key: findings.summary[key] for key in ("mse", "standard_error")}
+    return {"curve": findings.tables["learning_curve"].to_dict("list"), **anchor}
 
 
 def measured(name: str) -> Any:
     if not (file := RESULTS / "backtest" / f"{name}.json").exists():
         sample = (TUNED_ON | HELD_BACK)[name]()
-        sample = sample[shuffled(sample.groups, np.random.default_rng(0))]
+        sample = sample[shuffled(sample.validation.units, np.random.default_rng(0))]
         with threadpool_limits(1):
             draws = [evidence(sample[i * SMALL : (i + 1) * SMALL]) for i in range(DRAWS)]
             save_json(file, {"truth": truth(sample[:LARGE], sample[LARGE:]), "draws": draws})

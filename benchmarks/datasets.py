@@ -15,10 +15,9 @@ from sklearn.datasets import make_friedman1, make_friedman2, make_friedman3
 from eigenalign.core.arrays import Array
 from eigenalign.core.sample import Sample
 from eigenalign.core.targets import label_targets
-from eigenalign.data.tables.files import read_table
-from eigenalign.data.tables.reading import Reading
-from eigenalign.data.tables.roles import Roles, to_sample
+from eigenalign.data.tables.roles import read_dataset, to_dataset
 from eigenalign.data.tables.table import Table
+from eigenalign.options import Reading, Roles
 
 FASHION = Path(os.environ.get("EIGENALIGN_FASHION", "/usr/share/datasets/fashion-mnist"))
 TABLES = {
@@ -48,8 +47,7 @@ def images(folder: Path, split: str = "train") -> tuple[Array, Array]:
 
 
 def table(name: str, targets: list[str]) -> Sample:
-    found = read_table(data_folder() / "tables" / name, Reading(), targets)
-    return to_sample(found, Roles(targets))[0]
+    return read_dataset(data_folder() / "tables" / name, Roles(targets), Reading()).sample
 
 
 def _classes(folder: Path, classes: Any) -> Sample:
@@ -63,7 +61,7 @@ def _packaged(file: str, target: str, inputs: str, *, log: bool = False) -> Samp
     frame = frame[[target, *inputs.split()]].sample(_ROWS, random_state=0)
     if log:
         frame[target] = np.log1p(frame[target])
-    return to_sample(Table.of(frame, list(frame)), Roles([target]))[0]
+    return to_dataset(Table.of(frame, list(frame)), Roles([target])).sample
 
 
 def _synthetic(columns: int, noise: float, function: Callable[[Array], Array]) -> Sample:

@@ -29,7 +29,8 @@ from eigenalign.core.arrays import Array, to_device, to_numpy
 from eigenalign.core.resampling import complement, training_sets
 from eigenalign.core.sample import Sample
 from eigenalign.data.store import load_json
-from eigenalign.study.options import Options
+from eigenalign.options import Search
+from eigenalign.study.entries import entries
 from eigenalign.study.scaling import Scalings
 
 Rows = Iterator[tuple[str, float, str]]
@@ -128,11 +129,14 @@ def selection() -> Rows:
     seconds, ours = timed(lambda: ea.KernelRidgeCV().fit(x, y))
     matrix = ours.kernel_(x)
     bare = timed(lambda: eigh(matrix, driver="evd"), 2)[0]
-    scalings, errors = Scalings(Sample.of(x, y), 0, intercept=True), []
+    scalings, errors = Scalings(sample := Sample.of(x, y), intercept=True), []
 
     def exhaustive() -> None:
-        for form, scaling in product(Options().kernels(), ("standard", "per-column")):
-            if "gamma" in form.parameters and (kernel := scalings.applied(form, scaling)):
+        for entry, scaling in product(entries(Search()), ("standard", "per-column")):
+            if entry.tuned:
+                kernel = scalings.applied(entry.kernel, "standard")
+                if scaling == "per-column":
+                    kernel = scalings.per_column(kernel, sample[:1000])
                 median = kernel.replace(gamma="median").resolved(x).parameters["gamma"]
                 for factor in (1, 1 / 4, 1 / 16):
                     tried = ea.KernelRidgeCV(kernel.replace(gamma=factor * median))

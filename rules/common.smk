@@ -1,4 +1,8 @@
-"""Read the config, and plan every job that it allows."""
+"""Read the config, and plan every job that it allows.
+
+In the rules, plan["x"].reads("y.name") is the output `name` of the job of rule y that this job of
+rule x needs, if it needs one. The plan also gives each job its arguments and its resources.
+"""
 
 import sys
 from pathlib import Path
@@ -6,11 +10,12 @@ from pathlib import Path
 from snakemake.common.configfile import load_configfile
 
 from eigenalign.errors import InputError
-from eigenalign.pipeline.jobs import Jobs
+from eigenalign.pipeline.plan import Plan
 from eigenalign.pipeline.rebuild import paper_targets
-from eigenalign.pipeline.studies import STUDY_TABLES, study_targets
+from eigenalign.pipeline.studies import study_targets
 from eigenalign.report.captions import CAPTIONS
 from eigenalign.settings.config import load_config
+from eigenalign.study import sections
 
 DEFAULTS = Path(workflow.basedir, "config.yaml")
 
@@ -30,10 +35,10 @@ except InputError as error:
     sys.exit(f"eigenalign: error: {error}")
 
 CACHE = Path(settings.cache)
-jobs = Jobs(
+plan = Plan(
     TARGETS,
     CACHE,
-    patterns=lambda rule: getattr(rules, rule).output,
+    patterns=lambda rule: dict(getattr(rules, rule).output.items()),
     submitting=workflow.is_main_process,
 )
 

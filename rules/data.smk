@@ -3,21 +3,19 @@
 
 rule fetch_images:
     """Load an image set. It runs on the submit node, since others may have no network."""
-    input:
-        unpack(jobs["fetch_images"].inputs),
     output:
-        CACHE / "images/{key}.npz",
+        images=CACHE / "images/{key}.npz",
     log:
         CACHE / "logs/fetch_images/{key}.log",
     localrule: True
     conda:
-        jobs["fetch_images"].environment
-    threads: jobs["fetch_images"].threads
+        plan["fetch_images"].environment
+    threads: plan["fetch_images"].threads
     resources:
-        mem_mb=jobs["fetch_images"].memory,
-        runtime=jobs["fetch_images"].runtime,
+        mem_mb=plan["fetch_images"].memory,
+        runtime=plan["fetch_images"].runtime,
     params:
-        job=jobs["fetch_images"].params,
+        job=plan["fetch_images"].params,
     script:
         "../scripts/fetch_images.py"
 
@@ -25,20 +23,20 @@ rule fetch_images:
 rule draw_sample:
     """Take a pool's rows."""
     input:
-        unpack(jobs["draw_sample"].inputs),
+        images=plan["draw_sample"].reads("fetch_images.images"),
     output:
-        CACHE / "samples/{key}.npz",
+        sample=CACHE / "samples/{key}.npz",
     log:
         CACHE / "logs/draw_sample/{key}.log",
     group:
-        jobs["draw_sample"].group(SHARED)
+        plan["draw_sample"].group(SHARED)
     conda:
         "../envs/eigenalign.yaml"
-    threads: jobs["draw_sample"].threads
+    threads: plan["draw_sample"].threads
     resources:
-        mem_mb=jobs["draw_sample"].memory,
-        runtime=jobs["draw_sample"].runtime,
+        mem_mb=plan["draw_sample"].memory,
+        runtime=plan["draw_sample"].runtime,
     params:
-        job=jobs["draw_sample"].params,
+        job=plan["draw_sample"].params,
     script:
         "../scripts/draw_sample.py"

@@ -4,21 +4,23 @@
 rule build_targets:
     """Make targets from eigenvectors or labels."""
     input:
-        unpack(jobs["build_targets"].inputs),
+        sample=plan["build_targets"].reads("draw_sample.sample"),
+        eigenvalues=plan["build_targets"].reads("decompose_kernel.eigenvalues"),
+        eigenvectors=plan["build_targets"].reads("decompose_kernel.eigenvectors"),
     output:
-        CACHE / "targets/{key}.npz",
+        targets=CACHE / "targets/{key}.npz",
     log:
         CACHE / "logs/build_targets/{key}.log",
     group:
-        jobs["build_targets"].group(SHARED)
+        plan["build_targets"].group(SHARED)
     conda:
         "../envs/eigenalign.yaml"
-    threads: jobs["build_targets"].threads
+    threads: plan["build_targets"].threads
     resources:
-        mem_mb=jobs["build_targets"].memory,
-        runtime=jobs["build_targets"].runtime,
+        mem_mb=plan["build_targets"].memory,
+        runtime=plan["build_targets"].runtime,
     params:
-        job=jobs["build_targets"].params,
+        job=plan["build_targets"].params,
     script:
         "../scripts/build_targets.py"
 
@@ -26,22 +28,25 @@ rule build_targets:
 rule fit_ridges:
     """Fit all targets at all ridges on all training sets."""
     input:
-        unpack(jobs["fit_ridges"].inputs),
+        matrix=plan["fit_ridges"].reads("build_kernel.matrix"),
+        eigenvalues=plan["fit_ridges"].reads("decompose_kernel.eigenvalues"),
+        eigenvectors=plan["fit_ridges"].reads("decompose_kernel.eigenvectors"),
+        targets=plan["fit_ridges"].reads("build_targets.targets"),
     output:
-        CACHE / "fits/{key}.npz",
+        fit=CACHE / "fits/{key}.npz",
     log:
         CACHE / "logs/fit_ridges/{key}.log",
     group:
-        jobs["fit_ridges"].group(SHARED)
+        plan["fit_ridges"].group(SHARED)
     conda:
-        jobs["fit_ridges"].environment
-    threads: jobs["fit_ridges"].threads
+        plan["fit_ridges"].environment
+    threads: plan["fit_ridges"].threads
     resources:
-        mem_mb=jobs["fit_ridges"].memory,
-        runtime=jobs["fit_ridges"].runtime,
-        gpu=jobs["fit_ridges"].gpus,
+        mem_mb=plan["fit_ridges"].memory,
+        runtime=plan["fit_ridges"].runtime,
+        gpu=plan["fit_ridges"].gpus,
     params:
-        job=jobs["fit_ridges"].params,
+        job=plan["fit_ridges"].params,
     script:
         "../scripts/fit_ridges.py"
 
@@ -49,20 +54,21 @@ rule fit_ridges:
 rule search_references:
     """Find the reference samples that the bounds compare with."""
     input:
-        unpack(jobs["search_references"].inputs),
+        matrix=plan["search_references"].reads("build_kernel.matrix"),
+        targets=plan["search_references"].reads("build_targets.targets"),
     output:
-        CACHE / "references/{key}.npz",
+        references=CACHE / "references/{key}.npz",
     log:
         CACHE / "logs/search_references/{key}.log",
     group:
-        jobs["search_references"].group(SHARED)
+        plan["search_references"].group(SHARED)
     conda:
         "../envs/eigenalign.yaml"
-    threads: jobs["search_references"].threads
+    threads: plan["search_references"].threads
     resources:
-        mem_mb=jobs["search_references"].memory,
-        runtime=jobs["search_references"].runtime,
+        mem_mb=plan["search_references"].memory,
+        runtime=plan["search_references"].runtime,
     params:
-        job=jobs["search_references"].params,
+        job=plan["search_references"].params,
     script:
         "../scripts/search_references.py"

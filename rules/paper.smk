@@ -4,23 +4,31 @@
 rule tabulate:
     """Build one table."""
     input:
-        unpack(jobs["tabulate"].inputs),
+        samples=plan["tabulate"].reads_all("draw_sample.sample"),
+        matrices=plan["tabulate"].reads_all("build_kernel.matrix"),
+        eigenvalues=plan["tabulate"].reads_all("decompose_kernel.eigenvalues"),
+        eigenvectors=plan["tabulate"].reads_all("decompose_kernel.eigenvectors"),
+        targets=plan["tabulate"].reads_all("build_targets.targets"),
+        fits=plan["tabulate"].reads_all("fit_ridges.fit"),
+        references=plan["tabulate"].reads_all("search_references.references"),
+        tables=plan["tabulate"].reads_all("tabulate.table"),
+        outdated=plan["tabulate"].outdated,
     output:
-        "results/paper/tables/{name}.parquet",
+        table="results/paper/tables/{name}.parquet",
     log:
         CACHE / "logs/tabulate/{name}.log",
     wildcard_constraints:
-        name=jobs["tabulate"].names,
+        name=plan["tabulate"].names,
     group:
         "present"
     conda:
         "../envs/eigenalign.yaml"
-    threads: jobs["tabulate"].threads
+    threads: plan["tabulate"].threads
     resources:
-        mem_mb=jobs["tabulate"].memory,
-        runtime=jobs["tabulate"].runtime,
+        mem_mb=plan["tabulate"].memory,
+        runtime=plan["tabulate"].runtime,
     params:
-        job=jobs["tabulate"].params,
+        job=plan["tabulate"].params,
     script:
         "../scripts/tabulate.py"
 
@@ -28,23 +36,24 @@ rule tabulate:
 rule typeset_table:
     """Write a table as LaTeX."""
     input:
-        unpack(jobs["typeset_table"].inputs),
+        table=plan["typeset_table"].reads("tabulate.table"),
+        outdated=plan["typeset_table"].outdated,
     output:
-        "results/paper/tables/{name}.tex",
+        tex="results/paper/tables/{name}.tex",
     log:
         CACHE / "logs/typeset_table/{name}.log",
     wildcard_constraints:
-        name=jobs["typeset_table"].names,
+        name=plan["typeset_table"].names,
     group:
         "present"
     conda:
         "../envs/eigenalign.yaml"
-    threads: jobs["typeset_table"].threads
+    threads: plan["typeset_table"].threads
     resources:
-        mem_mb=jobs["typeset_table"].memory,
-        runtime=jobs["typeset_table"].runtime,
+        mem_mb=plan["typeset_table"].memory,
+        runtime=plan["typeset_table"].runtime,
     params:
-        job=jobs["typeset_table"].params,
+        job=plan["typeset_table"].params,
     script:
         "../scripts/typeset_table.py"
 
@@ -52,7 +61,8 @@ rule typeset_table:
 rule draw_figure:
     """Draw one figure from its table."""
     input:
-        unpack(jobs["draw_figure"].inputs),
+        table=plan["draw_figure"].reads("tabulate.table"),
+        outdated=plan["draw_figure"].outdated,
     output:
         pdf="results/paper/figures/{name}.pdf",
         png=report(
@@ -64,17 +74,17 @@ rule draw_figure:
     log:
         CACHE / "logs/draw_figure/{name}.log",
     wildcard_constraints:
-        name=jobs["draw_figure"].names,
+        name=plan["draw_figure"].names,
     group:
         "present"
     conda:
         "../envs/eigenalign.yaml"
-    threads: jobs["draw_figure"].threads
+    threads: plan["draw_figure"].threads
     resources:
-        mem_mb=jobs["draw_figure"].memory,
-        runtime=jobs["draw_figure"].runtime,
+        mem_mb=plan["draw_figure"].memory,
+        runtime=plan["draw_figure"].runtime,
     params:
-        job=jobs["draw_figure"].params,
+        job=plan["draw_figure"].params,
         caption=lambda wildcards: " ".join(CAPTIONS[wildcards.name]),
     script:
         "../scripts/draw_figure.py"
@@ -83,21 +93,23 @@ rule draw_figure:
 rule write_report:
     """Put the ledger, tables and figures on one page."""
     input:
-        unpack(jobs["write_report"].inputs),
+        tables=plan["write_report"].reads_all("tabulate.table"),
+        figures=plan["write_report"].reads_all("draw_figure.png"),
+        outdated=plan["write_report"].outdated,
     output:
-        report("results/paper/report.html", caption="caption.rst", category="Report"),
+        page=report("results/paper/report.html", caption="caption.rst", category="Report"),
     log:
         CACHE / "logs/write_report.log",
     group:
         "present"
     conda:
         "../envs/eigenalign.yaml"
-    threads: jobs["write_report"].threads
+    threads: plan["write_report"].threads
     resources:
-        mem_mb=jobs["write_report"].memory,
-        runtime=jobs["write_report"].runtime,
+        mem_mb=plan["write_report"].memory,
+        runtime=plan["write_report"].runtime,
     params:
-        job=jobs["write_report"].params,
+        job=plan["write_report"].params,
         caption="The claims ledger, Table 2 and every figure with its settings.",
     script:
         "../scripts/write_report.py"
@@ -106,22 +118,23 @@ rule write_report:
 rule record_provenance:
     """Record the config, the data and the software."""
     input:
-        unpack(jobs["record_provenance"].inputs),
+        data=plan["record_provenance"].reads_all("fetch_images.images", "read_table.dataset"),
+        outdated=plan["record_provenance"].outdated,
     output:
-        "{name}.json",
+        record="{name}.json",
     log:
         CACHE / "logs/record_provenance/{name}.log",
     wildcard_constraints:
-        name=jobs["record_provenance"].names,
+        name=plan["record_provenance"].names,
     group:
         "present"
     conda:
         "../envs/eigenalign.yaml"
-    threads: jobs["record_provenance"].threads
+    threads: plan["record_provenance"].threads
     resources:
-        mem_mb=jobs["record_provenance"].memory,
-        runtime=jobs["record_provenance"].runtime,
+        mem_mb=plan["record_provenance"].memory,
+        runtime=plan["record_provenance"].runtime,
     params:
-        job=jobs["record_provenance"].params,
+        job=plan["record_provenance"].params,
     script:
         "../scripts/record_provenance.py"

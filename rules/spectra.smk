@@ -1,25 +1,26 @@
-"""The expensive stage, shared by the paper and the studies."""
+"""The expensive stage, shared by the paper and the studies. Only a study has a choice."""
 
 
 rule build_kernel:
     """Evaluate the kernel on all pairs of rows."""
     input:
-        unpack(jobs["build_kernel"].inputs),
+        sample=plan["build_kernel"].reads("draw_sample.sample", "read_table.dataset"),
+        choice=plan["build_kernel"].reads("select_kernel.choice"),
     output:
-        CACHE / "kernels/{key}.npy",
+        matrix=CACHE / "kernels/{key}.npy",
     log:
         CACHE / "logs/build_kernel/{key}.log",
     group:
-        jobs["build_kernel"].group(SHARED)
+        plan["build_kernel"].group(SHARED)
     conda:
-        jobs["build_kernel"].environment
-    threads: jobs["build_kernel"].threads
+        plan["build_kernel"].environment
+    threads: plan["build_kernel"].threads
     resources:
-        mem_mb=jobs["build_kernel"].memory,
-        runtime=jobs["build_kernel"].runtime,
-        gpu=jobs["build_kernel"].gpus,
+        mem_mb=plan["build_kernel"].memory,
+        runtime=plan["build_kernel"].runtime,
+        gpu=plan["build_kernel"].gpus,
     params:
-        job=jobs["build_kernel"].params,
+        job=plan["build_kernel"].params,
     script:
         "../scripts/build_kernel.py"
 
@@ -27,22 +28,24 @@ rule build_kernel:
 rule decompose_kernel:
     """Eigendecompose the kernel matrix."""
     input:
-        unpack(jobs["decompose_kernel"].inputs),
+        matrix=plan["decompose_kernel"].reads("build_kernel.matrix"),
+        sample=plan["decompose_kernel"].reads("read_table.dataset"),
+        choice=plan["decompose_kernel"].reads("select_kernel.choice"),
     output:
         eigenvalues=CACHE / "spectra/{key}.npz",
         eigenvectors=CACHE / "spectra/{key}.npy",
     log:
         CACHE / "logs/decompose_kernel/{key}.log",
     group:
-        jobs["decompose_kernel"].group(SHARED)
+        plan["decompose_kernel"].group(SHARED)
     conda:
-        jobs["decompose_kernel"].environment
-    threads: jobs["decompose_kernel"].threads
+        plan["decompose_kernel"].environment
+    threads: plan["decompose_kernel"].threads
     resources:
-        mem_mb=jobs["decompose_kernel"].memory,
-        runtime=jobs["decompose_kernel"].runtime,
-        gpu=jobs["decompose_kernel"].gpus,
+        mem_mb=plan["decompose_kernel"].memory,
+        runtime=plan["decompose_kernel"].runtime,
+        gpu=plan["decompose_kernel"].gpus,
     params:
-        job=jobs["decompose_kernel"].params,
+        job=plan["decompose_kernel"].params,
     script:
         "../scripts/decompose_kernel.py"

@@ -2,23 +2,21 @@
 
 
 rule read_table:
-    """Turn the file into a sample."""
-    input:
-        unpack(jobs["read_table"].inputs),
+    """Read and encode the user's file, whose checksum is in the key."""
     output:
-        CACHE / "samples/{key}.table.npz",
+        dataset=CACHE / "datasets/{key}.npz",
     log:
         CACHE / "logs/read_table/{key}.log",
     group:
-        jobs["read_table"].group(SHARED)
+        plan["read_table"].group(SHARED)
     conda:
         "../envs/eigenalign.yaml"
-    threads: jobs["read_table"].threads
+    threads: plan["read_table"].threads
     resources:
-        mem_mb=jobs["read_table"].memory,
-        runtime=jobs["read_table"].runtime,
+        mem_mb=plan["read_table"].memory,
+        runtime=plan["read_table"].runtime,
     params:
-        job=jobs["read_table"].params,
+        job=plan["read_table"].params,
     script:
         "../scripts/read_table.py"
 
@@ -26,22 +24,22 @@ rule read_table:
 rule select_kernel:
     """Search kernels, scalings and bandwidths."""
     input:
-        unpack(jobs["select_kernel"].inputs),
+        dataset=plan["select_kernel"].reads("read_table.dataset"),
     output:
-        CACHE / "choices/{key}.json",
+        choice=CACHE / "choices/{key}.json",
     log:
         CACHE / "logs/select_kernel/{key}.log",
     group:
-        jobs["select_kernel"].group(SHARED)
+        plan["select_kernel"].group(SHARED)
     conda:
-        jobs["select_kernel"].environment
-    threads: jobs["select_kernel"].threads
+        plan["select_kernel"].environment
+    threads: plan["select_kernel"].threads
     resources:
-        mem_mb=jobs["select_kernel"].memory,
-        runtime=jobs["select_kernel"].runtime,
-        gpu=jobs["select_kernel"].gpus,
+        mem_mb=plan["select_kernel"].memory,
+        runtime=plan["select_kernel"].runtime,
+        gpu=plan["select_kernel"].gpus,
     params:
-        job=jobs["select_kernel"].params,
+        job=plan["select_kernel"].params,
     script:
         "../scripts/select_kernel.py"
 
@@ -49,22 +47,22 @@ rule select_kernel:
 rule audit_search:
     """Search again without one fold, and score that fold."""
     input:
-        unpack(jobs["audit_search"].inputs),
+        dataset=plan["audit_search"].reads("read_table.dataset"),
     output:
-        CACHE / "audits/{key}.npy",
+        residuals=CACHE / "audits/{key}.npy",
     log:
         CACHE / "logs/audit_search/{key}.log",
     group:
-        jobs["audit_search"].group(SHARED)
+        plan["audit_search"].group(SHARED)
     conda:
-        jobs["audit_search"].environment
-    threads: jobs["audit_search"].threads
+        plan["audit_search"].environment
+    threads: plan["audit_search"].threads
     resources:
-        mem_mb=jobs["audit_search"].memory,
-        runtime=jobs["audit_search"].runtime,
-        gpu=jobs["audit_search"].gpus,
+        mem_mb=plan["audit_search"].memory,
+        runtime=plan["audit_search"].runtime,
+        gpu=plan["audit_search"].gpus,
     params:
-        job=jobs["audit_search"].params,
+        job=plan["audit_search"].params,
     script:
         "../scripts/audit_search.py"
 
@@ -72,26 +70,31 @@ rule audit_search:
 rule assess_fit:
     """Choose the ridge, store the model, and diagnose it."""
     input:
-        unpack(jobs["assess_fit"].inputs),
+        dataset=plan["assess_fit"].reads("read_table.dataset"),
+        choice=plan["assess_fit"].reads("select_kernel.choice"),
+        eigenvalues=plan["assess_fit"].reads("decompose_kernel.eigenvalues"),
+        eigenvectors=plan["assess_fit"].reads("decompose_kernel.eigenvectors"),
+        audits=plan["assess_fit"].reads_all("audit_search.residuals"),
+        outdated=plan["assess_fit"].outdated,
     output:
-        "results/studies/{name}/model.npz",
-        CACHE / "assessments/{name}.json",
-        expand("results/studies/{{name}}/tables/{table}.parquet", table=STUDY_TABLES),
+        model="results/studies/{name}/model.npz",
+        assessment=CACHE / "assessments/{name}.json",
+        tables=expand("results/studies/{{name}}/tables/{table}.parquet", table=sections.NAMES),
     log:
         CACHE / "logs/assess_fit/{name}.log",
     wildcard_constraints:
-        name=jobs["assess_fit"].names,
+        name=plan["assess_fit"].names,
     group:
-        jobs["assess_fit"].group(SHARED)
+        plan["assess_fit"].group(SHARED)
     conda:
-        jobs["assess_fit"].environment
-    threads: jobs["assess_fit"].threads
+        plan["assess_fit"].environment
+    threads: plan["assess_fit"].threads
     resources:
-        mem_mb=jobs["assess_fit"].memory,
-        runtime=jobs["assess_fit"].runtime,
-        gpu=jobs["assess_fit"].gpus,
+        mem_mb=plan["assess_fit"].memory,
+        runtime=plan["assess_fit"].runtime,
+        gpu=plan["assess_fit"].gpus,
     params:
-        job=jobs["assess_fit"].params,
+        job=plan["assess_fit"].params,
     script:
         "../scripts/assess_fit.py"
 
@@ -99,24 +102,26 @@ rule assess_fit:
 rule give_verdict:
     """Forecast the error, and sum the study up."""
     input:
-        unpack(jobs["give_verdict"].inputs),
+        assessment=plan["give_verdict"].reads("assess_fit.assessment"),
+        tables=plan["give_verdict"].reads_all("assess_fit.tables"),
+        outdated=plan["give_verdict"].outdated,
     output:
-        "results/studies/{name}/summary.json",
-        "results/studies/{name}/tables/forecast.parquet",
+        summary="results/studies/{name}/summary.json",
+        forecast="results/studies/{name}/tables/forecast.parquet",
     log:
         CACHE / "logs/give_verdict/{name}.log",
     wildcard_constraints:
-        name=jobs["give_verdict"].names,
+        name=plan["give_verdict"].names,
     group:
         "present"
     conda:
         "../envs/eigenalign.yaml"
-    threads: jobs["give_verdict"].threads
+    threads: plan["give_verdict"].threads
     resources:
-        mem_mb=jobs["give_verdict"].memory,
-        runtime=jobs["give_verdict"].runtime,
+        mem_mb=plan["give_verdict"].memory,
+        runtime=plan["give_verdict"].runtime,
     params:
-        job=jobs["give_verdict"].params,
+        job=plan["give_verdict"].params,
     script:
         "../scripts/give_verdict.py"
 
@@ -124,9 +129,11 @@ rule give_verdict:
 rule write_study_report:
     """Put the study on one page."""
     input:
-        unpack(jobs["write_study_report"].inputs),
+        summary=plan["write_study_report"].reads("give_verdict.summary"),
+        tables=plan["write_study_report"].reads_all("assess_fit.tables", "give_verdict.forecast"),
+        outdated=plan["write_study_report"].outdated,
     output:
-        report(
+        page=report(
             "results/studies/{name}/report.html",
             caption="caption.rst",
             category="Studies",
@@ -135,17 +142,17 @@ rule write_study_report:
     log:
         CACHE / "logs/write_study_report/{name}.log",
     wildcard_constraints:
-        name=jobs["write_study_report"].names,
+        name=plan["write_study_report"].names,
     group:
         "present"
     conda:
         "../envs/eigenalign.yaml"
-    threads: jobs["write_study_report"].threads
+    threads: plan["write_study_report"].threads
     resources:
-        mem_mb=jobs["write_study_report"].memory,
-        runtime=jobs["write_study_report"].runtime,
+        mem_mb=plan["write_study_report"].memory,
+        runtime=plan["write_study_report"].runtime,
     params:
-        job=jobs["write_study_report"].params,
+        job=plan["write_study_report"].params,
         caption="The verdict of a study, and the evidence for it.",
     script:
         "../scripts/write_study_report.py"

@@ -3,16 +3,18 @@
 import logging
 from typing import Any
 
-from eigenalign.data.samples import load_sample
-from eigenalign.data.store import save_matrix
-from eigenalign.pipeline.job import run
+from eigenalign.data.dataset import Dataset
+from eigenalign.data.store import (
+    save_matrix,
+)
+from eigenalign.options import Search
+from eigenalign.pipeline.script import Files, run
 from eigenalign.study.audit import audit
-from eigenalign.study.options import Options
 
 
-def main(output: str, *, sample: str, options: dict[str, Any], device: str, fold: int) -> None:
-    logging.getLogger("eigenalign.study.selection").setLevel(logging.WARNING)
-    save_matrix(output, audit(load_sample(sample), Options(**options, device=device), fold))
+def main(read: Files, write: Files, *, fold: int, **options: Any) -> None:
+    logging.getLogger("eigenalign.study.fixed_kernels").setLevel(logging.WARNING)
+    save_matrix(write.residuals, audit(Dataset.load(read.dataset), Search(**options), fold))
 
 
 run(main, globals())

@@ -2,23 +2,24 @@
 
 from typing import Any
 
-from eigenalign.core.kernels import Kernel
-from eigenalign.core.routes import Route
+from eigenalign.core.solvers import Dense
 from eigenalign.data.samples import load_sample
-from eigenalign.data.spectra import load_route
-from eigenalign.data.store import save_matrix
-from eigenalign.pipeline.job import progress, run
+from eigenalign.data.store import load_json, save_matrix
+from eigenalign.kernels.kernel import Kernel
+from eigenalign.pipeline.script import Files, progress, run
+from eigenalign.study.choice import Choice
 
 
-def main(output: str, *, sample: str, kernel: dict[str, Any] | str, device: str) -> None:
-    """`kernel` is a kernel's arguments, or the file of a study's choice."""
-    rows = load_sample(sample)
-    if isinstance(kernel, str):
-        progress(f"building the kernel on {len(rows):,} rows")
-        route = load_route(kernel, device)
+def main(read: Files, write: Files, *, device: str, **given: Any) -> None:
+    sample = load_sample(read.sample)
+    if read.choice:
+        progress(f"building the kernel on {len(sample):,} rows")
+        choice = Choice.from_state(load_json(read.choice), device)
+        matrix = choice.solver.matrix(choice.kernel, sample)
     else:
-        route = Route(Kernel(**kernel).resolved(rows.features), device=device)
-    save_matrix(output, route.matrix(rows))
+        kernel = Kernel(**given["kernel"]).resolved(sample.features)
+        matrix = Dense(device=device).matrix(kernel, sample)
+    save_matrix(write.matrix, matrix)
 
 
 run(main, globals())

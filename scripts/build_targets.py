@@ -6,15 +6,15 @@ from eigenalign.data.samples import load_sample
 from eigenalign.data.spectra import load_spectrum
 from eigenalign.data.store import save_arrays
 from eigenalign.paper import recipes
-from eigenalign.pipeline.job import run
+from eigenalign.pipeline.script import Files, run
 
 
-def main(output: str, *, kind: str, **recipe: Any) -> None:
-    if "spectrum" in recipe:
-        recipe["spectrum"] = load_spectrum(recipe["spectrum"])
-    if "sample" in recipe:
-        recipe["sample"] = load_sample(recipe["sample"])
-    save_arrays(output, **getattr(recipes, kind)(**recipe))
+def main(read: Files, write: Files, *, kind: str, **recipe: Any) -> None:
+    if read.eigenvalues:
+        recipe["spectrum"] = load_spectrum(read.eigenvalues, read.eigenvectors)
+    if read.sample:
+        recipe["sample"] = load_sample(read.sample)
+    save_arrays(write.targets, **getattr(recipes, kind)(**recipe))
 
 
 run(main, globals())

@@ -1,20 +1,23 @@
-"""Eigendecompose a kernel matrix. A study's choice brings weights, an intercept and a route."""
+"""Eigendecompose a kernel matrix. A study's choice brings weights, an intercept and a solver."""
 
 from eigenalign.core.arrays import to_device
 from eigenalign.core.spectrum import decompose
 from eigenalign.data.samples import load_sample
-from eigenalign.data.spectra import load_route, save_modes
-from eigenalign.data.store import load_matrix
-from eigenalign.pipeline.job import progress, run
+from eigenalign.data.spectra import save_modes
+from eigenalign.data.store import load_json, load_matrix
+from eigenalign.pipeline.script import Files, progress, run
+from eigenalign.study.choice import Choice
 
 
-def main(*outputs: str, matrix: str, device: str, choice: str = "", sample: str = "") -> None:
-    loaded = to_device(load_matrix(matrix, mapped=False), device)
-    if choice:
+def main(read: Files, write: Files, *, device: str) -> None:
+    matrix = to_device(load_matrix(read.matrix, mapped=False), device)
+    if read.choice:
         progress("decomposing the kernel")
-        save_modes(outputs, load_route(choice, device).modes(load_sample(sample), loaded))
+        choice = Choice.from_state(load_json(read.choice), device)
+        modes = choice.solver.decompose(choice.kernel, load_sample(read.sample), matrix)
     else:
-        save_modes(outputs, decompose(loaded, overwrite=True))
+        modes = decompose(matrix, overwrite=True)
+    save_modes(write.eigenvalues, write.eigenvectors, modes)
 
 
 run(main, globals())

@@ -2,14 +2,14 @@
 
 from eigenalign.data.parquet import load_table
 from eigenalign.data.store import writing
-from eigenalign.pipeline.job import named, run
+from eigenalign.pipeline.script import Files, named, run
 from eigenalign.report.style import render, styled
 
 
-def main(pdf: str, png: str, *, function: str, table: str) -> None:
+def main(read: Files, write: Files, *, function: str) -> None:
     with styled():
-        figure = named(function)(load_table(table))
-        for file, kind in ((pdf, "pdf"), (png, "png")):
+        figure = named(function)(load_table(read.table))
+        for file, kind in ((write.pdf, "pdf"), (write.png, "png")):
             with writing(file) as stream:
                 stream.write(render(figure, kind))
 

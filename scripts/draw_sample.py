@@ -5,21 +5,21 @@ from typing import Any
 from eigenalign.data.samples import image_sample, save_sample, synthetic_sample
 from eigenalign.data.store import load_arrays
 from eigenalign.errors import InputError
-from eigenalign.pipeline.job import run
+from eigenalign.pipeline.script import Files, run
 
 
-def main(output: str, *, size: int, images: str | None = None, **how: Any) -> None:
-    if images is None:
+def main(read: Files, write: Files, *, size: int, **how: Any) -> None:
+    if not read.images:
         sample = synthetic_sample(size, how["seed"], how.get("dimension", 1), how.get("span"))
     else:
         part = slice(how["start"], how["start"] + size)
-        sample = image_sample(**load_arrays(images), classes=how["classes"], part=part)
+        sample = image_sample(**load_arrays(read.images), classes=how["classes"], part=part)
         if len(sample) < size:
             raise InputError(
                 f"The data set has fewer than {part.stop} images in the classes "
                 f"{how['classes']}. Lower the size, or check that its files are complete."
             )
-    save_sample(output, sample)
+    save_sample(write.sample, sample)
 
 
 run(main, globals())

@@ -5,13 +5,13 @@ from pathlib import Path
 from eigenalign.data.catalogue import local_files
 from eigenalign.data.images import load_images
 from eigenalign.data.store import check_unchanged, save_arrays
-from eigenalign.pipeline.job import run
+from eigenalign.pipeline.script import Files, run
 
 
-def main(output: str, *, source: str, checksums: list[str], path: str | None) -> None:
+def main(_: Files, write: Files, *, source: str, checksums: list[str], path: str | None) -> None:
     images, labels = load_images(source, Path(path) if path else None, Path("results/downloads"))
     check_unchanged(local_files(source, Path(path)) if path else [], checksums)
-    save_arrays(output, images=images, labels=labels)
+    save_arrays(write.images, images=images, labels=labels)
 
 
 run(main, globals())

@@ -2,16 +2,15 @@
 
 from eigenalign.data.parquet import load_tables, save_table
 from eigenalign.data.store import load_json, save_json
-from eigenalign.pipeline.job import run
-from eigenalign.study.assessment import Findings
+from eigenalign.pipeline.script import Files, run
+from eigenalign.study.findings import Findings
 from eigenalign.study.verdict import conclude
 
 
-def main(summary: str, forecast: str, *, fit: list[str], wanted: float | None) -> None:
-    _, assessment, *tables = fit
-    findings = conclude(Findings(load_json(assessment), load_tables(tables)), wanted)
-    save_json(summary, findings.summary)
-    save_table(forecast, findings.tables["forecast"])
+def main(read: Files, write: Files, *, wanted: float | None) -> None:
+    findings = conclude(Findings(load_json(read.assessment), load_tables(read.tables)), wanted)
+    save_json(write.summary, findings.summary)
+    save_table(write.forecast, findings.tables["forecast"])
 
 
 run(main, globals())

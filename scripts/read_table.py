@@ -1,22 +1,20 @@
-"""Read a user's file into a sample."""
+"""Read a user's file into a data set."""
 
 from pathlib import Path
 from typing import Any
 
 from eigenalign.data.store import check_unchanged
-from eigenalign.data.studies import save_described
-from eigenalign.data.tables.files import read_table
-from eigenalign.data.tables.reading import Reading
-from eigenalign.data.tables.roles import Roles, to_sample
-from eigenalign.pipeline.job import progress, run
+from eigenalign.data.tables.roles import read_dataset
+from eigenalign.options import Reading, Roles
+from eigenalign.pipeline.script import Files, progress, run
 
 
-def main(output: str, *, path: str, checksums: list[str], **how: Any) -> None:
+def main(_: Files, write: Files, *, path: str, checksums: list[str], **how: Any) -> None:
     progress("reading the table")
-    roles = Roles(**how["roles"])
-    table = read_table(Path(path), Reading(**how["reading"]), roles.mentioned)
+    roles, reading = Roles(**how["roles"]), Reading(**how["reading"])
+    dataset = read_dataset(Path(path), roles, reading, kernel=how["kernel"])
     check_unchanged([path], checksums)
-    save_described(output, *to_sample(table, roles))
+    dataset.save(write.dataset)
 
 
 run(main, globals())

@@ -3,19 +3,17 @@
 from eigenalign.core.reference import greedy_reference, random_reference
 from eigenalign.core.streams import Stream
 from eigenalign.data.store import load_arrays, load_matrix, save_arrays
-from eigenalign.pipeline.job import run
+from eigenalign.pipeline.script import Files, run
 
 
-def main(
-    output: str, *, matrix: str, targets: str, ridge: float, train: int, seed: int, **effort: int
-) -> None:
-    pool, described = load_matrix(matrix), load_arrays(targets)
+def main(read: Files, write: Files, *, ridge: float, train: int, seed: int, **effort: int) -> None:
+    pool, described = load_matrix(read.matrix), load_arrays(read.targets)
     greedy, random = [], []
     for rank, target in zip(described["rank"], described["values"].T, strict=True):
         first, second = Stream.REFERENCE_SAMPLES.generator(seed, rank).spawn(2)
         greedy.append(greedy_reference(pool, target, train, ridge, effort["swaps"], first))
         random.append(random_reference(pool, target, train, ridge, effort["draws"], second))
-    save_arrays(output, greedy=greedy, random=random)
+    save_arrays(write.references, greedy=greedy, random=random)
 
 
 run(main, globals())

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from eigenalign.data.samples import load_sample
+from eigenalign.data.dataset import Dataset
 from eigenalign.data.store import save_json
-from eigenalign.pipeline.job import run
-from eigenalign.study.options import Options
+from eigenalign.options import Search
+from eigenalign.pipeline.script import Files, run
 from eigenalign.study.selection import select
 
 
-def main(output: str, *, sample: str, options: dict[str, Any], device: str) -> None:
-    save_json(output, select(load_sample(sample), Options(**options, device=device)).plain())
+def main(read: Files, write: Files, **options: Any) -> None:
+    save_json(write.choice, select(Dataset.load(read.dataset), Search(**options)).state())
 
 
 run(main, globals())

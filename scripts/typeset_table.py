@@ -2,12 +2,12 @@
 
 from eigenalign.data.parquet import load_table
 from eigenalign.data.store import save_text
-from eigenalign.pipeline.job import run
+from eigenalign.pipeline.script import Files, run
 from eigenalign.report.latex import table2
 
 
-def main(output: str, *, table: str) -> None:
-    save_text(output, table2(load_table(table)))
+def main(read: Files, write: Files) -> None:
+    save_text(write.tex, table2(load_table(read.table)))
 
 
 run(main, globals())

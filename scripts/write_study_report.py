@@ -2,14 +2,15 @@
 
 from eigenalign.data.parquet import load_tables
 from eigenalign.data.store import load_json, save_text
-from eigenalign.pipeline.job import progress, run
+from eigenalign.pipeline.script import Files, progress, run
 from eigenalign.report.study import study_page
+from eigenalign.study.findings import Findings
 
 
-def main(output: str, *, fit: list[str], verdict: list[str], title: str) -> None:
+def main(read: Files, write: Files, *, title: str) -> None:
     progress("writing the report")
-    (_, _, *tables), (summary, forecast) = fit, verdict
-    save_text(output, study_page(title, load_json(summary), load_tables([*tables, forecast])))
+    findings = Findings(load_json(read.summary), load_tables(read.tables))
+    save_text(write.page, study_page(title, findings))
 
 
 run(main, globals())

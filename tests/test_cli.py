@@ -121,7 +121,7 @@ def test_a_folder_with_someone_elses_report_is_refused(study, tmp_path):
 
 def test_a_damaged_or_newer_model_is_refused(study, tmp_path, capsys):
     arrays, file = load_arrays(study / "model.npz"), next(study.parent.glob("*.csv"))
-    newer = packed(unpacked(arrays["description"]) | {"format_version": 2})
+    newer = packed(unpacked(arrays["description"]) | {"format_version": 3})
     save_arrays(tmp_path / "model.npz", **arrays | {"description": newer})
     assert eigenalign("predict", tmp_path, file, "--out", tmp_path / "out.csv") == 2
     np.savez(tmp_path / "model.npz", description=np.array([{}]))

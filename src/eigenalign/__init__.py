@@ -8,8 +8,8 @@ __version__ = "0.1.0"
 # Names load on first use, so that the command line and the pipeline's jobs start quickly.
 _HOMES = {
     "errors": ["InputError"],
-    "estimators": ["KernelRidgeCV", "KernelRidgeClassifierCV"],
-    "core.kernels": ["Kernel"],
+    "estimators": ["KernelRidgeCV", "KernelRidgeClassifierCV", "load"],
+    "kernels.kernel": ["Kernel"],
     "core.spectrum": ["Spectrum", "decompose"],
     "core.targets": [
         "eigenvector_targets",

@@ -8,6 +8,7 @@ from typing import Any
 
 from eigenalign.errors import InputError
 from eigenalign.flags import parser
+from eigenalign.options import Reading, on_command_line
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,7 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         flags = vars(parser().parse_args(words[:split]))
         if flags["command"] == "study":
             flags["passed"] = words[split + 1 :]
-        return _COMMANDS[flags.pop("command")](**flags)
+        with on_command_line():
+            return _COMMANDS[flags.pop("command")](**flags)
     except (InputError, OSError) as error:
         print(f"eigenalign: error: {error}", file=sys.stderr)
         return 2
@@ -40,9 +42,9 @@ def _init(folder: Path) -> int:
 
 def _study(out: Path, passed: list[str], cores: str | None = None, **flags: Any) -> int:
     from eigenalign.data.store import load_json
-    from eigenalign.pipeline.standalone import run_study
+    from eigenalign.pipeline.standalone import study_in_folder
 
-    if run_study(flags, out, ["--cores", cores, *passed] if cores else passed):
+    if study_in_folder(flags, out, ["--cores", cores, *passed] if cores else passed):
         summary = load_json(out / "summary.json")
         _say(summary["verdict"], "\n")
         _say([f"Note: {notice['message']}" for notice in summary["notices"]], "\n")
@@ -51,7 +53,6 @@ def _study(out: Path, passed: list[str], cores: str | None = None, **flags: Any)
 
 
 def _predict(study: Path, file: Path, out: Path, coverage: float, **reading: Any) -> int:
-    from eigenalign.data.tables.reading import Reading
     from eigenalign.prediction import predict
 
     rows, notices = predict(study, file, out, Reading(**reading), coverage)

@@ -1,12 +1,12 @@
 """The commands and their flags. A flag that is not given takes the default of its config key."""
 
 from argparse import SUPPRESS, ArgumentParser
+from dataclasses import MISSING
 from pathlib import Path
 from typing import Any
 
 import eigenalign
-
-_SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
+from eigenalign.options import GROUPS, OptionGroup, Reading
 
 
 def parser() -> ArgumentParser:
@@ -29,12 +29,14 @@ def parser() -> ArgumentParser:
         )
     )
 
-    predict = command("predict", "apply a study to new rows")
-    predict.add_argument("study", type=Path, metavar="DIR", help="the folder that a study wrote")
+    predict = command("predict", "apply a study or a saved model to new rows")
+    predict.add_argument(
+        "study", type=Path, metavar="MODEL", help="a study's folder, or a saved model"
+    )
     predict.add_argument("file", type=Path, metavar="FILE", help="the new rows")
     predict.add_argument("--out", type=Path, required=True, metavar="CSV", help="where to write")
     predict.add_argument("--coverage", type=float, default=0.9, help="of the intervals (0.9)")
-    _reading(predict)
+    _add(predict, Reading)
 
     command(
         "run",
@@ -57,37 +59,24 @@ def parser() -> ArgumentParser:
 def _study(study: ArgumentParser) -> None:
     study.add_argument("file", metavar="FILE", help="delimited text, a workbook, Parquet or .npz")
     study.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
-    study.add_argument("--wanted", metavar="MSE", help="estimate the rows that this error takes")
-
-    add = study.add_argument_group("columns").add_argument
-    add("--target", required=True, metavar="COL", help="what to predict", **_SEVERAL)
-    add("--group", metavar="COL", help="rows with one value here are held out together")
-    add("--weight", metavar="COL", help="how much each row counts")
-    add("--drop", metavar="COL", help="never use as an input", **_SEVERAL)
-    add("--keep", metavar="COL", help="use though it looks like an identifier", **_SEVERAL)
-    add("--task", choices=["auto", "regression", "classes"], help="what the target holds")
-    _reading(study)
-
-    add = study.add_argument_group("search").add_argument
-    add("--kernel", metavar="NAME", help="families to compare, or precomputed", **_SEVERAL)
-    add("--gamma", help="fix the bandwidth")
-    add("--ridges", metavar="Z", help="try only these ridges", **_SEVERAL)
-    add("--no-intercept", dest="intercept", action="store_false", help="fit no constant term")
-    add("--scaling", choices=["auto", "standard", "none"], help="of the inputs")
-    add("--seed", metavar="N", help="fixes every random draw (0)")
-
-    add = study.add_argument_group("computing").add_argument
-    add("--route", choices=["auto", "dense", "low-rank"], help="auto is dense to 10,000 rows")
-    add("--landmarks", metavar="N", help="the size of the low-rank route (2000)")
-    add("--device", help="cpu or cuda")
-    add("--cores", metavar="N", help="how many to use (all)")
+    study.add_argument("--cores", metavar="N", help="how many to use (all)")
+    for group in GROUPS:
+        _add(study, group)
 
 
-def _reading(command: ArgumentParser) -> None:
-    add = command.add_argument_group("reading the file, where it is ambiguous").add_argument
-    add("--header", type=int, metavar="LINE", help="the line that names the columns; 0 for none")
-    add("--separator", metavar="CHAR", help="a character, tab or space")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
-    add("--dates", choices=["dmy", "mdy"], help="whether the day or the month comes first")
-    add("--encoding", metavar="NAME", help="of a text file that is not UTF-8")
-    add("--sheet", metavar="NAME", help="of a workbook")
+def _add(command: ArgumentParser, group: type[OptionGroup]) -> None:
+    add = command.add_argument_group(group.__doc__).add_argument
+    for name, option, default in group.declared():
+        if option.kind is bool:
+            add(f"--no-{name}", dest=name, action="store_false", help=f"do not {option.help}")
+            continue
+        several: dict[str, Any] = {"nargs": "+", "action": "extend"} if option.several else {}
+        add(
+            f"--{name}",
+            type=int if option.kind is int else str,
+            choices=option.choices or None,
+            required=default is MISSING,
+            metavar=option.metavar,
+            help=option.help + (f" ({default})" if isinstance(default, int) else ""),
+            **several,
+        )

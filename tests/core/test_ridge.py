@@ -35,7 +35,7 @@ def test_held_out_residuals_match_refits(intercept, grouped, device):
     groups = groups if grouped else np.arange(len(x))
     spectrum = ea.decompose(RBF(to_device(x, device)), weights, intercept=intercept)
     found = to_numpy(ea.held_out_residuals(ea.fit_path(spectrum, y, RIDGES), groups))
-    sample = Sample(x, y, np.arange(len(x)), weights, groups)
+    sample = Sample.of(x, y, weights, groups)
     for ridge, residuals in zip(RIDGES, found, strict=True):
         expected = oracles.held_out(RBF(x), y, ridge, groups, weights, intercept)
         assert_allclose(residuals, expected, atol=1e-9)

@@ -8,10 +8,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from eigenalign import InputError
-from eigenalign.data.tables.files import read_table
-from eigenalign.data.tables.reading import Reading
-from eigenalign.data.tables.roles import Roles, to_sample
+from eigenalign.data.tables.roles import read_dataset
 from eigenalign.data.tables.survey import survey
+from eigenalign.options import Reading, Roles, on_command_line
 
 CLEAN = """\
 size,kind,day,y
@@ -57,7 +56,8 @@ SAVED_AS = {
 def load(path, target="y", reading=None, **roles):
     roles = Roles([target], **roles)
     survey(path)
-    return to_sample(read_table(path, reading or Reading(), roles.mentioned), roles)
+    with on_command_line():
+        return read_dataset(path, roles, reading or Reading())
 
 
 @pytest.fixture
@@ -70,12 +70,12 @@ def text(tmp_path):
 
 
 def assert_same(found, expected):
-    assert_array_equal(found[0].features, expected[0].features)
-    assert_array_equal(found[0].targets, expected[0].targets)
+    assert_array_equal(found.sample.features, expected.sample.features)
+    assert_array_equal(found.sample.targets, expected.sample.targets)
 
 
 def test_a_clean_file(text):
-    sample, lines, _ = text(CLEAN)
+    sample, lines = (dataset := text(CLEAN)).sample, dataset.ids
     assert sample.features[:, 0].tolist() == [1.5, 2250.5, 4.25, 4.25, -5.5, 6]
     assert sample.features[2, 1:6].tolist() == [1, 0, 0, 1, 19784]
     assert sample.targets.ravel().tolist() == [10.25, -3.5, 7, 8.5, 1.75, 2]
@@ -117,7 +117,7 @@ def test_other_formats(text, tmp_path):
 def test_an_ambiguous_file_names_the_flag_that_settles_it(text, content, flag, reading, first):
     with pytest.raises(InputError, match=flag):
         text(content, "last")
-    assert text(content, "last", reading)[0].features[0, 0] == first
+    assert text(content, "last", reading).sample.features[0, 0] == first
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_two_sheets_with_the_target_need_a_choice(tmp_path):
             frame.to_excel(book, sheet_name=name, index=False)
     with pytest.raises(InputError, match="--sheet"):
         load(file)
-    sample = load(file, reading=Reading(sheet="b"))[0]
+    sample = load(file, reading=Reading(sheet="b")).sample
     assert (sample.features[0, 0], sample.targets[0, 0]) == (1.234, 2)
 
 
@@ -167,18 +167,19 @@ def test_roles_and_what_is_set_aside(text):
         for i in range(60)
     ]
     content = "\n".join([",user_id,remark,day,w,site,leak,y", *rows])
-    sample, _, about = text(content, weight="w", group="site", drop=["leak"])
-    kinds = [column["kind"] for column in about["schema"]]
+    dataset = text(content, weight="w", group="site", drop=["leak"])
+    sample = dataset.sample
+    kinds = [column.description for column in dataset.schema.columns]
     assert kinds == ["identifier", "identifier", "free text", "date"]
-    assert about["schema"][3]["cycles"] == ["year"]
-    assert [name.lower() for name in about["classes"]] == ["cat", "dog"]
-    assert (len(sample), len(set(sample.groups)), set(sample.weights)) == (39, 5, {1, 2})
-    assert {notice["code"] for notice in about["notices"]} == {
+    assert dataset.schema.columns[3].cycles == ["year"]
+    assert [name.lower() for name in dataset.classes] == ["cat", "dog"]
+    assert (len(sample), sample.validation.count, set(sample.weights)) == (39, 5, {1, 2})
+    assert {notice["code"] for notice in dataset.notices} == {
         "set_aside",
         "empty_target",
         "zero_weight",
     }
-    assert text(content, keep=["user_id"])[2]["schema"][1]["kind"] == "number"
+    assert text(content, keep=["user_id"]).schema.columns[1].kind == "number"
 
 
 def test_size_limits_are_kept_without_reading(tmp_path):
@@ -204,6 +205,6 @@ def test_size_limits_are_kept_without_reading(tmp_path):
     ],
 )
 def test_real_tables_as_they_are(real_data, name, target, shape, aside):
-    sample, _, about = load(real_data / "tables" / name, target)
-    assert sample.features.shape == shape
-    assert sum(notice["code"] == "set_aside" for notice in about["notices"]) == aside
+    dataset = load(real_data / "tables" / name, target)
+    assert dataset.sample.features.shape == shape
+    assert sum(notice["code"] == "set_aside" for notice in dataset.notices) == aside

@@ -1,5 +1,8 @@
 import ast
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pandas as pd
 from workflows import ROOT, write_images
@@ -38,7 +41,7 @@ def test_code_counts_by_its_contents(built):
     assert built.run("-n") == {}, "new files with the same contents, as after a reinstall"
     edit(package / "report/style.py")
     assert set(built.run("-n")) == PRESENTING - {"tabulate"}
-    edit(package / "core/families.py")
+    edit(package / "kernels/families/products.py")
     assert set(built.run("-n")) >= FROM_KERNEL
 
 
@@ -80,16 +83,26 @@ def test_one_core_gives_the_same_tables_as_two(fresh, reference):
     assert compare(fresh.folder, reference.folder, 0) == (2, [])
 
 
-def test_the_fingerprint_sees_every_import():
-    for file in [*(ROOT / "src").rglob("*.py"), *(ROOT / "scripts").glob("*.py")]:
-        found = {path.with_suffix("").as_posix() for path in fingerprint.imports(file)}
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import):
-                assert not any(alias.name.startswith("eigenalign.") for alias in node.names), file
-            elif isinstance(node, ast.ImportFrom):
-                assert not node.level, file
-                if node.module.startswith("eigenalign"):
-                    module = node.module.replace(".", "/")
-                    for alias in node.names:
-                        ends = (module, f"{module}/{alias.name}")
-                        assert any(path.endswith(ends) for path in found), (file, alias.name)
+def test_the_fingerprint_sees_every_module_that_a_script_loads():
+    """Each script's imports run in a new interpreter, which then says what it has loaded."""
+    report = (
+        "import sys; print(*(m.__file__ for n, m in sys.modules.items() if 'eigenalign.' in n))"
+    )
+    for script in (ROOT / "scripts").glob("*.py"):
+        program = script.read_text().partition("\ndef main")[0]
+        program += "from eigenalign.study.sections import *; sections()\n" * ("study_" in program)
+        loaded = subprocess.check_output([sys.executable, "-c", program + report], text=True)
+        files = {Path(file).resolve() for file in loaded.split()}
+        unseen = files - fingerprint.sources(script.stem)
+        assert [file for file in unseen if len(ast.parse(file.read_text()).body) > 1] == []
+
+
+def test_the_package_imports_itself_by_absolute_names():
+    for file in (ROOT / "src").rglob("*.py"):
+        assert not any(getattr(node, "level", 0) for node in ast.walk(ast.parse(file.read_text())))
+
+
+def test_reading_a_table_does_not_depend_on_kernels_or_on_the_search():
+    packages = {file.parent.name for file in fingerprint.sources("read_table")}
+    assert "kinds" in packages
+    assert packages.isdisjoint({"kernels", "families", "study", "report"})

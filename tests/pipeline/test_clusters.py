@@ -7,8 +7,8 @@ import pytest
 from workflows import EIGENALIGN
 
 from eigenalign.comparison import compare
-from eigenalign.pipeline.jobs import Jobs
 from eigenalign.pipeline.launch import init
+from eigenalign.pipeline.plan import Plan
 from eigenalign.pipeline.rebuild import paper_targets
 
 POLLING = {
@@ -30,7 +30,7 @@ def test_a_real_slurm_gives_the_local_tables(fresh, reference, profile):
 
 
 def planned(config):
-    jobs = Jobs(paper_targets(config)["figure7"], config.cache, lambda _: [], submitting=False)
+    jobs = Plan(paper_targets(config)["figure7"], config.cache, lambda _: {}, submitting=False)
     return jobs, {rule: [wildcard] for rule, wildcard in jobs.steps}
 
 

@@ -7,11 +7,11 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.datasets import make_friedman1
 
-from eigenalign import Kernel, KernelRidgeCV, decompose
+from eigenalign import Kernel, KernelRidgeCV
 from eigenalign.core.sample import Sample
 from eigenalign.report.study import study_page
 from eigenalign.study.baselines import estimate, linear_residuals, mean_residuals
-from eigenalign.study.diagnosis import stability_table
+from eigenalign.study.findings import Findings
 from eigenalign.study.forecast import Forecast
 
 
@@ -42,7 +42,9 @@ def test_the_audit_takes_away_what_a_search_gains_on_pure_noise():
 
 def test_stability_tells_separated_modes_from_tied_ones():
     x = np.random.default_rng(0).standard_normal((500, 9)) * [5, *[1] * 8]
-    overlaps = stability_table(decompose(x @ x.T), Sample.of(x, x), seed=0).overlap
+    overlaps = (
+        KernelRidgeCV(Kernel("linear")).fit(x, x[:, 0]).diagnose().tables["stability"].overlap
+    )
     assert overlaps[0] > 0.99
     assert overlaps[2:7].max() < 0.9
 
@@ -51,7 +53,7 @@ def test_the_low_rank_route_reports_the_trace_that_it_left_out():
     x, y = make_friedman1(150, random_state=0)
     kernel = Kernel("exponential", gamma=1)
     model = KernelRidgeCV(kernel, route="low-rank", landmarks=20).fit(x, y)
-    marks, findings = model._model.centres, model.diagnose()
+    marks, findings = model._model.expansion.centres, model.diagnose()
     spanned = np.trace(kernel(x, marks) @ np.linalg.solve(kernel(marks), kernel(marks, x)))
     assert findings.summary["trace_left_out"] == pytest.approx(1 - spanned / 150)
     assert findings.tables["error_split"].error.sum() == pytest.approx(model.mse_)
@@ -92,7 +94,7 @@ def test_degenerate_studies_still_give_a_summary_and_a_page(size, target, argume
     x = pd.DataFrame({"x": np.linspace(0, 3, size)})
     findings = KernelRidgeCV(**arguments).fit(x, target(x.x)).diagnose(wanted=1e-3)
     summary = json.loads(json.dumps(findings.summary, allow_nan=False))
-    assert summary["verdict"][0] in study_page("x", summary, findings.tables)
+    assert summary["verdict"][0] in study_page("x", Findings(summary, findings.tables))
 
 
 def test_a_small_error_is_not_rounded_to_none():

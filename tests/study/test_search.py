@@ -5,10 +5,18 @@ from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 from sklearn.datasets import make_friedman1
 
-from eigenalign.core.likelihood import penalised_loss
+from eigenalign import Kernel, KernelRidgeCV
 from eigenalign.core.sample import Sample
-from eigenalign.study.options import Options
+from eigenalign.data.dataset import Dataset
+from eigenalign.data.frames import encode_array
+from eigenalign.kernels.likelihood import penalised_loss
+from eigenalign.options import Search
 from eigenalign.study.selection import select
+
+
+def best(x, y, *arguments, **options):
+    dataset = Dataset(Sample.of(x, y), encode_array(x)[0], np.arange(len(x)), ["y"])
+    return select(dataset, Search(*arguments, **options)).proposal.winner
 
 
 def bordered_leave_one_out(matrix, y, ridge):
@@ -22,7 +30,7 @@ def bordered_leave_one_out(matrix, y, ridge):
 @pytest.mark.parametrize("size", [1000, 1001])
 def test_the_last_round_scores_all_rows_exactly_and_lands_near_the_best(size):
     x, y = make_friedman1(size, 5, noise=1, random_state=0)
-    winner = select(Sample.of(x, y), Options(["rbf", "exponential"], scaling="standard")).winner
+    winner = best(x, y, ["rbf", "exponential"], scaling="standard")
     error = bordered_leave_one_out(winner.kernel(x), y, winner.ridge)
     assert (winner.rows, winner.kernel.family) == (size, "rbf")
     assert winner.score == pytest.approx(error / y.var(), rel=1e-5)
@@ -39,15 +47,32 @@ def test_the_last_round_scores_all_rows_exactly_and_lands_near_the_best(size):
 
 def test_the_last_round_keeps_to_given_ridges():
     x, y = make_friedman1(1001, 5, noise=1, random_state=0)
-    assert (
-        select(Sample.of(x, y), Options("rbf", ridges=[0.5, 7], scaling="none")).winner.ridge == 0.5
-    )
+    assert best(x, y, "rbf", ridges=[0.5, 7], scaling="none").ridge == 0.5
 
 
-@pytest.mark.parametrize("smooth", [False, True])
-def test_the_likelihoods_gradient_matches_finite_differences(smooth):
+@pytest.mark.parametrize(
+    "kernel",
+    [Kernel(name, gamma=0.7) for name in ("rbf", "matern", "exponential", "laplace")]
+    + [Kernel("matern", gamma=0.7, nu=2.5)],
+    ids=repr,
+)
+def test_the_likelihood_and_its_gradient_are_the_familys_own(kernel):
     x, y, weights, _ = oracles.problem(0)
-    roots, point = np.sqrt(weights)[:, None], np.array([-0.5, 0.2, -1, -2])
-    given = (x, roots * (y - y.mean(axis=0)), roots, smooth)
+    x[1] = x[0]
+    roots, point = np.sqrt(weights)[:, None], np.array([-0.5, -0.5, -0.5, -2])
+    targets = roots * (y - y.mean(axis=0))
+    given = (kernel.form, x, targets, roots)
+    system = roots * (kernel(x * np.exp(-0.5)) + 1) * roots.T + np.exp(-2) * np.eye(30)
+    fits = np.sum(targets * np.linalg.solve(system, targets), axis=0) / np.sum(targets**2, axis=0)
+    loss = np.log(fits).sum() / 2 + np.linalg.slogdet(system)[1] / 30
+    assert penalised_loss(point, *given)[0] == pytest.approx(loss)
+    point += [0, 0.7, -0.5, 0]
     slopes = approx_fprime(point, lambda at: penalised_loss(at, *given)[0], 1e-7)
     assert_allclose(penalised_loss(point, *given)[1], slopes, atol=1e-5)
+
+
+def test_each_family_gets_length_scales_of_its_own():
+    x, y = make_friedman1(150, 8, noise=0.3, random_state=0)
+    fits = [KernelRidgeCV(name).fit(x, y).kernel_ for name in ("laplace", "exponential")]
+    ratios = np.divide(*(kernel.stretch for kernel in fits))
+    assert ratios.max() > 1.5 * ratios.min()

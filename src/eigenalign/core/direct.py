@@ -32,7 +32,9 @@ def direct_residuals(matrix: Array, sample: Sample, ridge: float, *, intercept: 
     whitened, constant = factor @ (roots * on_device_of(centred, roots)), factor @ roots
     constant *= intercept / xp.linalg.vector_norm(constant)
     residuals = xp.zeros_like(whitened)
-    for members in batches(sample.groups, np.arange(len(sample)), block_length(len(sample), roots)):
+    for members in batches(
+        sample.validation.units, np.arange(len(sample)), block_length(len(sample), roots)
+    ):
         rows = factor.T[members.ravel()]
         rows -= (rows @ constant) * constant.T
         blocks = xp.reshape(rows, (*members.shape, -1))

@@ -1,4 +1,4 @@
-"""Which rows are held out together. Groups are NumPy integers, wherever the kernel lives."""
+"""Arithmetic on groups of rows. Groups are NumPy integers, wherever the kernel lives."""
 
 import hashlib
 from collections.abc import Iterator
@@ -41,26 +41,28 @@ def subsample(groups: Array, limit: int, rng: np.random.Generator) -> Array:
     return np.sort(order[np.argsort(place > limit // 10, kind="stable")][:limit])
 
 
-def row_keys(*matrices: Array) -> Array:
-    """A 64-bit hash of each row of the matrices side by side. Equal rows have equal keys."""
+def row_keys(matrix: Array) -> Array:
+    """A 64-bit hash of each row. Equal rows have equal keys."""
     keys: list[bytes] = []
-    for part in slices(len(matrices[0]), 4096):
-        block = np.hstack([matrix[part] for matrix in matrices]) + 0.0  # turns -0.0 into 0.0
+    for part in slices(len(matrix), 4096):
+        block = np.add(matrix[part], 0.0, order="C")  # turns -0.0 into 0.0
         keys += [hashlib.blake2b(row.tobytes(), digest_size=8).digest() for row in block]
     return np.frombuffer(b"".join(keys), "<u8")
 
 
-def joined(features: Array, groups: Array | None = None) -> Array:
-    """Groups that keep identical rows, and the rows of one given group, together.
-
-    They are numbered from 0 in an order that does not depend on the order of the rows.
-    """
-    twins = np.unique(row_keys(features), return_inverse=True)[1]
-    if groups is None:
-        return twins
+def joined(twins: Array, groups: Array) -> Array:
+    """Groups that keep the rows together that share a number in either array."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
     links = coo_array((np.ones(len(twins)), (twins, twins[firsts[codes]])), (twins.max() + 1,) * 2)
     return connected_components(links)[1][twins]
+
+
+def numbered(groups: Array, order: Array) -> Array:
+    """The same groups, numbered from 0 as they first appear among the rows `order`."""
+    _, firsts, codes = np.unique(groups[order], return_index=True, return_inverse=True)
+    numbers = np.empty_like(groups)
+    numbers[order] = np.argsort(np.argsort(firsts))[codes]
+    return numbers

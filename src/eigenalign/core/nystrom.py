@@ -25,7 +25,7 @@ from eigenalign.core.arrays import (
     times_triangle,
     to_numpy,
 )
-from eigenalign.core.kernels import Kernel
+from eigenalign.core.kernel_like import KernelLike
 from eigenalign.core.spectrum import ALL, Modes
 from eigenalign.core.streams import Stream
 
@@ -35,7 +35,7 @@ _PROPOSALS = 128
 _WELL_CONDITIONED = 1e5
 
 
-def choose_landmarks(kernel: Kernel, features: Array, count: int, seed: int) -> Array:
+def choose_landmarks(kernel: KernelLike, features: Array, count: int, seed: int) -> Array:
     """The places of at most `count` rows, by randomly pivoted Cholesky (Chen et al. 2022).
 
     Rows are proposed in blocks, in proportion to what the landmarks so far leave of k(x, x), and
@@ -80,7 +80,7 @@ def _accepted(inner: Array, needed: Array) -> list[int]:
 class Sketch:
     """A kernel between `features` (n, p), in main memory, and `landmarks` (m, p), on any device."""
 
-    kernel: Kernel
+    kernel: KernelLike
     features: Array
     landmarks: Array
 
@@ -118,7 +118,7 @@ class Sketch:
         gram -= xp.sum(weights) * moved[:, None] * moved
         return xp.concat([(guess + offset)[None], gram])
 
-    def decompose(self, moments: Array, weights: Array, *, intercept: bool) -> "LowRank":
+    def decompose(self, moments: Array, weights: Array, *, intercept: bool) -> "SketchedModes":
         """The modes above rounding noise, from the result of `moments`."""
         xp, weights = namespace(moments), on_device_of(weights, moments)
         whitener = inverse_cholesky(self.kernel(self.landmarks))
@@ -128,7 +128,7 @@ class Sketch:
         largest = max(-float(values[0]), float(xp.linalg.trace(removed)))
         tolerance = values.shape[0] * EPSILON * largest
         rank = int(xp.sum(-values > tolerance))
-        return LowRank(
+        return SketchedModes(
             eigenvalues=-values[:rank],
             tolerance=tolerance,
             roots=xp.sqrt(weights),
@@ -139,7 +139,7 @@ class Sketch:
 
 
 @dataclass(frozen=True, eq=False)
-class LowRank(Modes):
+class SketchedModes(Modes):
     """The modes of a `Sketch`. Predictions use kernel rows against the landmarks only."""
 
     transform: Array
@@ -147,6 +147,10 @@ class LowRank(Modes):
     sketch: Sketch
 
     complete: ClassVar[bool] = False
+
+    @property
+    def basis(self) -> Array:
+        return self.transform
 
     def rows(self, index: Any) -> Array:
         return self._times(self.transform, index)

@@ -6,9 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from eigenalign.core.arrays import Array, columns, floats
-from eigenalign.core.grouping import joined, row_keys, subsample
-from eigenalign.core.kernels import Kernel
 from eigenalign.core.streams import Stream
+from eigenalign.core.validation import Validation
 from eigenalign.errors import InputError
 
 
@@ -24,8 +23,7 @@ class Sample:
     """Each row's place in the data set, shape (n,)."""
     weights: Array
     """Positive, shape (n,). A weight of 2 counts as the row twice."""
-    groups: Array
-    """Rows with the same integer here are held out together, shape (n,)."""
+    validation: Validation
 
     @classmethod
     def of(
@@ -36,7 +34,7 @@ class Sample:
         groups: Array | None = None,
         rows: Array | None = None,
     ) -> Self:
-        """The rows of positive weight, with identical rows put in one group."""
+        """The rows of positive weight."""
         features, count = columns(floats(features)), len(features)
         weights = np.ones(count) if weights is None else floats(weights)
         for name, values in (("weights", weights), ("groups", groups)):
@@ -45,23 +43,17 @@ class Sample:
         if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
             raise InputError("The weights must be finite, not negative, and not all zero.")
         used = slice(None) if weights.all() else np.flatnonzero(weights)
-        return cls(
-            features[used],
-            columns(floats(targets))[used],
-            (np.arange(count) if rows is None else rows)[used],
-            weights[used],
-            joined(features[used], None if groups is None else np.asarray(groups)[used]),
-        )
+        features, targets = features[used], columns(floats(targets))[used]
+        groups = None if groups is None else np.asarray(groups)[used]
+        rows = np.arange(count) if rows is None else rows
+        validation = Validation.of(features, targets, groups)
+        return cls(features, targets, rows[used], weights[used], validation)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, index: Any) -> Self:
         return type(self)(*(part[index] for part in vars(self).values()))
-
-    def inputs_for(self, kernel: Kernel, training: "Sample") -> Array:
-        """The first argument of `kernel` for the matrix between these rows and `training`."""
-        return self.features[:, training.rows] if kernel.family == "precomputed" else self.features
 
     def mean(self, values: Array) -> Array:
         """The weighted mean of `values` (..., n, t) over the rows, shape (..., t)."""
@@ -73,17 +65,18 @@ class Sample:
         varies = (self.targets != self.targets[0]).any(axis=0)
         return np.where(varies, self.mean((self.targets - self.mean(self.targets)) ** 2), 1.0)
 
-    @property
-    def repeats(self) -> int:
-        """How many rows have the features of an earlier row."""
-        return len(self) - len(np.unique(row_keys(self.features)))
+    def score(self, residuals: Array) -> float:
+        """The mean square of `residuals` (n, t) as a share of each target's variance, averaged."""
+        return float(np.mean(self.mean(residuals**2) / self.variances))
 
     def drawn(self, limit: int, seed: int) -> Self:
         """At most `limit` random rows, with exact copies merged into one of their summed weight.
 
-        The draw does not depend on the order of the rows, and a larger one extends a smaller one.
+        They come in the order of their units, and a larger draw extends a smaller one.
         """
-        keys = row_keys(self.groups[:, None], self.targets, self.features)
-        _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
-        taken = subsample(self.groups[firsts], limit, Stream.SEARCHED_ROWS.generator(seed))
-        return replace(self[firsts[taken]], weights=np.bincount(copies, self.weights)[taken])
+        keys = np.column_stack([self.validation.units, self.validation.twins, self.targets])
+        order = np.lexsort(keys.T[::-1])
+        fresh = np.append(True, (keys[order[1:]] != keys[order[:-1]]).any(axis=1))
+        firsts, weights = order[fresh], np.add.reduceat(self.weights[order], np.flatnonzero(fresh))
+        taken = self.validation[firsts].subsample(limit, Stream.SEARCHED_ROWS.generator(seed))
+        return replace(self[firsts[taken]], weights=weights[taken])

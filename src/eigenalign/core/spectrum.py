@@ -60,9 +60,19 @@ class Modes(ABC):
         """What multiplies a kernel row to predict, for amounts P_i / (d_i + z) of shape (r, t)."""
 
     @property
+    @abstractmethod
+    def basis(self) -> Array:
+        """The one large matrix, from which the eigenvectors come."""
+
+    @property
     def size(self) -> int:
         """The number of rows, n."""
         return int(self.roots.shape[0])
+
+    @property
+    def freedom(self) -> int:
+        """How many directions the intercept leaves: n, or n - 1."""
+        return self.size if self.mean_row is None else self.size - 1
 
     @property
     def constant(self) -> Array:
@@ -97,6 +107,10 @@ class Spectrum(Modes):
     """U, shape (n, r), where r is n, or n - 1 with an intercept."""
 
     complete: ClassVar[bool] = True
+
+    @property
+    def basis(self) -> Array:
+        return self.eigenvectors
 
     def rows(self, index: Any) -> Array:
         return self.eigenvectors[index]

@@ -10,17 +10,22 @@ from eigenalign.core.arrays import Array, floats
 from eigenalign.core.sample import Sample
 from eigenalign.core.streams import Stream
 from eigenalign.core.targets import label_targets
+from eigenalign.core.validation import Validation
 from eigenalign.data.store import File, load_arrays, save_arrays
+
+_ARRAYS = ("features", "targets", "rows", "weights")
 
 
 def save_sample(path: File, sample: Sample, **further: Array) -> None:
     """Write an .npz file."""
-    save_arrays(path, **vars(sample), **further)
+    own = {name: getattr(sample, name) for name in _ARRAYS}
+    save_arrays(path, **own, **vars(sample.validation), **further)
 
 
 def load_sample(path: File) -> Sample:
     """Read what `save_sample` wrote."""
-    return Sample(**load_arrays(path, *(field.name for field in fields(Sample))))
+    validation = Validation(**load_arrays(path, *(field.name for field in fields(Validation))))
+    return Sample(**load_arrays(path, *_ARRAYS), validation=validation)
 
 
 def image_sample(images: Array, labels: Array, classes: Sequence[Any], part: slice) -> Sample:

@@ -44,7 +44,7 @@ def reading(path: File) -> Iterator[None]:
     """Turn the ways in which a stored file fails to load into one message."""
     try:
         yield
-    except (ValueError, KeyError, EOFError, OSError, zipfile.BadZipFile) as error:
+    except (ValueError, KeyError, TypeError, EOFError, OSError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path} is damaged or missing ({error}). Delete it and build it again."
         ) from None

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 from pandas import DataFrame
 
-from eigenalign.core.families import STATIONARY
 from eigenalign.paper.claim import claim, curves
 from eigenalign.paper.statistics import ratio, spearman
 
@@ -24,7 +23,7 @@ def _inner(table: DataFrame) -> DataFrame:
 
 
 def _distance_based(table: DataFrame) -> DataFrame:
-    return table[table.family.isin(STATIONARY)]
+    return table[table.family.isin(["rbf", "matern", "exponential", "laplace"])]
 
 
 @claim(

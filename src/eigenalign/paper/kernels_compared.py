@@ -19,7 +19,7 @@ def table2(cases: list[StoredPool]) -> pd.DataFrame:
         path = fit_path(case.spectrum, labels, case.fit["ridge"])
         if "held_out" in case.files:
             test = load_sample(case.files["held_out"])
-            across = case.kernel(test.inputs_for(case.kernel, case.sample), case.sample.features)
+            across = case.kernel.against(test.features, case.kernel.centres(case.sample))
             error = np.mean((path.predict(across)[0] - test.targets) ** 2)
             method, truth = f"{len(test)} held-out images", test.targets
         else:

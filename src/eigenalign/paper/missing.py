@@ -19,7 +19,7 @@ def missing(
     case: StoredPool, train: int, ridge: float, fractions: list[float], repeats: int, seed: int
 ) -> pd.DataFrame:
     """The fit on imputed training inputs, with the fit on the complete ones as its reference."""
-    if case.kernel.family == "precomputed":
+    if not case.kernel.form.takes_features:
         raise InputError("A precomputed kernel has no inputs to lose. Change paper.missing.kernel.")
     features, labels, tables = case.sample.features, case.sample.targets[:, 0], []
     for repeat, rows in enumerate(training_sets(len(labels), train, repeats, seed)):

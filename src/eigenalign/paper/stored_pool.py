@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from eigenalign.core.arrays import Array
-from eigenalign.core.kernels import Kernel
 from eigenalign.core.sample import Sample
 from eigenalign.core.spectrum import Spectrum
 from eigenalign.data.samples import load_sample
 from eigenalign.data.spectra import load_spectrum
 from eigenalign.data.store import load_arrays, load_matrix
+from eigenalign.kernels.kernel import Kernel
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class StoredPool:
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        return load_spectrum(self.files["spectrum"])
+        return load_spectrum(**self.files["spectrum"])
 
     @cached_property
     def fit(self) -> dict[str, Array]:

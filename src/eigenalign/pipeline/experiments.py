@@ -19,7 +19,7 @@ def experiment_tables(config: Config) -> dict[str, list[Step]]:
 def table(name: str, module: str, rows: int = 0, **arguments: Any) -> Step:
     """A table made by paper.`module`.`name`, which loads matrices of so many `rows`."""
     cost = Cost(rows, squares=6, cubes=50, numbers=rows * 20_000, base_mb=900) if rows else READING
-    return Step("tabulate", {"function": f"paper.{module}:{name}", **arguments}, cost, name)
+    return Step("tabulate", [], {"function": f"paper.{module}:{name}", **arguments}, cost, name)
 
 
 def _pool(config: Config, section: Any) -> Pool:
@@ -100,10 +100,11 @@ def _bounds(config: Config) -> dict[str, list[Step]]:
     cases = []
     for pairing in section.pools:
         pool = Pool(config, pairing.dataset, section.size, pairing.kernel)
-        targets = pool.targets("eigenvectors_and_labels", ranks=section.ranks, sample=pool.sample)
-        found = {"matrix": pool.matrix, "targets": targets, "ridge": pairing.ridge, **search}
+        targets = pool.targets("eigenvectors_and_labels", ranks=section.ranks)
+        found = {"ridge": pairing.ridge, **search}
         scans = 20 * (len(section.ranks) + 1) * (section.train + section.swaps)
-        references = Step("search_references", found, pool.cost(2.5, scans / pool.size, 1000))
+        cost = pool.cost(2.5, scans / pool.size, 1000)
+        references = Step("search_references", [pool.matrix, targets], found, cost)
         case = pool.case("matrix", "spectrum", targets=targets, references=references)
         cases.append(case | {"labels": case["labels"] | {"ridge": pairing.ridge}})
 

@@ -1,15 +1,12 @@
 """A hash of the code that a job runs: its script and all of eigenalign that the script imports."""
 
+import ast
 import hashlib
-import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from eigenalign.pipeline.locations import PACKAGE, WORKFLOW
-
-# The package imports itself in this form only, which a test checks against the syntax tree.
-_IMPORT = re.compile(r"^ *from eigenalign\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 @cache
@@ -35,15 +32,33 @@ def sources(script: str, module: str | None = None) -> set[Path]:
 @cache
 def imports(file: Path) -> list[Path]:
     """The package's files that `file` imports, and its template if it has one."""
+    if file.suffix != ".py":
+        return []
+    found = [file.with_suffix(".html")]
+    for name in imported_names(ast.parse(file.read_bytes())):
+        found += _files_behind(name)
+    return [candidate for candidate in found if candidate.is_file()]
 
-    def candidates() -> Iterator[Path]:
-        for module, names in _IMPORT.findall(file.read_text(encoding="utf-8")):
-            yield _file(module)
-            yield from (_file(f"{module}.{name}") for name in re.findall(r"\w+", names))
-        if file.suffix == ".py":
-            yield file.with_suffix(".html")
 
-    return [candidate for candidate in candidates() if candidate.is_file()]
+def imported_names(node: ast.AST) -> Iterator[str]:
+    """What the statements import from eigenalign, such as "core.ridge.fit_path"."""
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+        names = (start + alias.name for alias in node.names)
+        yield from (n.removeprefix("eigenalign.") for n in names if n.startswith("eigenalign."))
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from imported_names(child)
+
+
+def _files_behind(name: str) -> list[Path]:
+    """A module, or all of a package whose own names are used: it may load any of its modules."""
+    file = _file(name)
+    if file.is_file():
+        return [file]
+    if file.with_suffix("").is_dir():
+        return sorted(file.with_suffix("").glob("*.py"))
+    return _files_behind(name.rpartition(".")[0]) if "." in name else []
 
 
 def _file(module: str) -> Path:

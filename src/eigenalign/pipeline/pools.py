@@ -30,13 +30,13 @@ class Pool:
         drawn = {"size": count, "seed": self.config.seed}
         if isinstance(self.dataset, int):
             cost = Cost(numbers=2 * count * self.dataset)
-            return Step("draw_sample", drawn | {"dimension": self.dataset}, cost)
+            return Step("draw_sample", [], drawn | {"dimension": self.dataset}, cost)
         dataset = self.config.datasets[self.dataset]
         if dataset.source == "uniform":
-            return Step("draw_sample", drawn | {"span": list(dataset.span)})
+            return Step("draw_sample", [], drawn | {"span": list(dataset.span)})
         taken = {"size": count, "start": start, "classes": dataset.classes}
         cost = Cost(numbers=3 * count * _PIXELS, base_mb=700 + _megabytes(dataset.path))
-        return Step("draw_sample", taken | {"images": self._images(self.dataset)}, cost)
+        return Step("draw_sample", [self._images(self.dataset)], taken, cost)
 
     @property
     def sample(self) -> Step:
@@ -44,13 +44,13 @@ class Pool:
 
     @property
     def matrix(self) -> Step:
-        arguments = {"sample": self.sample, "kernel": self.settings, "device": self.config.device}
-        return Step("build_kernel", arguments, self.cost(4, 1, columns=5 * _PIXELS))
+        arguments = {"kernel": self.settings, "device": self.config.device}
+        return Step("build_kernel", [self.sample], arguments, self.cost(4, 1, columns=5 * _PIXELS))
 
     @property
     def spectrum(self) -> Step:
-        arguments = {"matrix": self.matrix, "device": self.config.device}
-        return Step("decompose_kernel", arguments, self.cost(3.3, 10))
+        arguments = {"device": self.config.device}
+        return Step("decompose_kernel", [self.matrix], arguments, self.cost(3.3, 10))
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -58,21 +58,21 @@ class Pool:
 
     def targets(self, kind: str, **recipe: Any) -> Step:
         """See `eigenalign.paper.recipes` for the kinds."""
-        source = {"sample": self.sample} if kind == "labels" else {"spectrum": self.spectrum}
+        inputs = [self.sample] if kind.endswith("labels") else []
+        inputs += [] if kind == "labels" else [self.spectrum]
         cost = self.cost(4, 0, columns=_PIXELS)
-        return Step("build_targets", {"kind": kind, **source, **recipe}, cost)
+        return Step("build_targets", inputs, {"kind": kind, **recipe}, cost)
 
     def fit(self, targets: Step, ridges: list[float], train: int = 0, repeats: int = 0) -> Step:
         """The errors of `targets` on the whole pool, and on `repeats` training sets."""
         count = len(targets.arguments.get("ranks", ())) + targets.arguments.get("repeats", 10)
-        arguments = {"matrix": self.matrix, "spectrum": self.spectrum, "targets": targets}
-        arguments |= {"ridges": sorted(ridges), "device": self.config.device}  # type: ignore[dict-item]
+        arguments = {"ridges": sorted(ridges), "device": self.config.device}
         splits = {"train": train, "repeats": repeats, "seed": self.config.seed} if repeats else {}
         cost = self.cost(5, (2 + repeats) * (4 + len(ridges)), columns=10 * count)
-        return Step("fit_ridges", arguments | splits, cost)
+        return Step("fit_ridges", [self.matrix, self.spectrum, targets], arguments | splits, cost)
 
     def case(self, *parts: str, **steps: Step) -> dict[str, Any]:
-        """What a table's builder gets of this pool: see `eigenalign.paper.stored_pool.StoredPool`."""
+        """What a table's builder gets of this pool, as a `StoredPool`."""
         label = "dimension" if isinstance(self.dataset, int) else "dataset"
         labels = {label: self.dataset, "kernel": self.kernel}
         files = {part: getattr(self, part) for part in parts} | steps
@@ -87,6 +87,7 @@ class Pool:
         files = local_files(dataset.source, dataset.path) if dataset.path else []
         return Step(
             "fetch_images",
+            [],
             {"source": dataset.source, "checksums": [cached_checksum(file) for file in files]},
             Cost(base_mb=(800 if dataset.source == "mlxtend" else 2500) + _megabytes(dataset.path)),
             hints={"path": dataset.path and str(dataset.path)},
@@ -101,7 +102,7 @@ def provenance_step(name: str, resolved: dict[str, Any], results: list[Step]) ->
         for s in sorted(loaded, key=lambda step: step.key)
     ]
     made = {"results": [step.key for step in results], "packages": package_versions()}
-    return Step("record_provenance", {"config": resolved, "data": data, **made}, name=name)
+    return Step("record_provenance", [], {"config": resolved, "data": data, **made}, name=name)
 
 
 def _megabytes(path: Path | None) -> int:

@@ -26,18 +26,17 @@ def paper_targets(config: Config) -> dict[str, list[Step]]:
     for module, names in _FIGURES.items():
         for name in names:
             source = tables["bound_points" if name == "bounds" else name]
-            arguments = {"function": f"report.{module}:{name}", "table": source}
-            built[name].append(Step("draw_figure", arguments, READING, name))
-    built["table2"].append(Step("typeset_table", {"table": tables["table2"]}, name="table2"))
+            arguments = {"function": f"report.{module}:{name}"}
+            built[name].append(Step("draw_figure", [source], arguments, READING, name))
+    built["table2"].append(Step("typeset_table", [tables["table2"]], {}, name="table2"))
 
     chosen = [step for name in config.paper.experiments for step in built[name]]
     evidence = {step.name: step for step in chosen if step.rule == "tabulate"}
     claims = table("claims", "ledger", tables=evidence, thresholds=config.paper.claims)
     report = Step(
         "write_report",
+        [*evidence.values(), claims, *(step for step in chosen if step.rule == "draw_figure")],
         {
-            "tables": evidence | {"claims": claims},
-            "figures": {step.name: step for step in chosen if step.rule == "draw_figure"},
             "settings": {name: _settings(config, name) for name in config.paper.experiments},
             "lacking": _lacking_panels(config),
         },

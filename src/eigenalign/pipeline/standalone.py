@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,18 +16,20 @@ import yaml
 
 from eigenalign.data.store import save_json, writing
 from eigenalign.errors import InputError
-from eigenalign.pipeline.job import ERROR, PROGRESS
+from eigenalign.options import SHARED
 from eigenalign.pipeline.launch import snakemake_command
 from eigenalign.pipeline.locations import WORKFLOW
+from eigenalign.pipeline.messages import Listener
 from eigenalign.pipeline.studies import study_steps
 from eigenalign.settings.config import load_config
 
 _RESULTS = ("model.npz", "provenance.json", "report.html", "summary.json", "tables")
+_POLLING_SECONDS = 0.2
 
 
-def run_study(flags: dict[str, Any], out: Path, snakemake_flags: Sequence[str]) -> bool:
+def study_in_folder(flags: dict[str, Any], out: Path, snakemake_flags: Sequence[str]) -> bool:
     """Whether results were written to `out`, which they are not in a dry run."""
-    config: dict[str, Any] = {key: flags.pop(key) for key in ("seed", "device") if key in flags}
+    config: dict[str, Any] = {key: flags.pop(key) for key in SHARED if key in flags}
     config["studies"] = [flags | {"name": "study", "file": str(Path(flags["file"]).absolute())}]
     _check(config)
     work = out.absolute() / ".eigenalign"
@@ -49,7 +52,7 @@ def run_study(flags: dict[str, Any], out: Path, snakemake_flags: Sequence[str]) 
         if {"-n", "--dry-run", "--dryrun"}.intersection(snakemake_flags):
             subprocess.run(command, check=False)
             return False
-        _follow(command, work / "snakemake.log", lock)
+        _follow(command, work, lock)
         _publish(work / "results/studies/study", out)
     return True
 
@@ -64,19 +67,20 @@ def _check(config: dict[str, Any]) -> None:
     study_steps(settings, settings.studies[0])
 
 
-def _follow(command: list[str], log: Path, lock: IO[str]) -> None:
-    """Show the jobs' progress, and keep the rest for the log. Snakemake holds the lock too."""
-    streams: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    lines = []
-    with subprocess.Popen(command, **streams, pass_fds=[lock.fileno()], errors="replace") as run:
-        for line in run.stdout or ():
-            lines.append(line)
-            if line.startswith(PROGRESS) and not line.startswith(ERROR):
-                print(line.removeprefix(PROGRESS), end="", file=sys.stderr, flush=True)
-    errors = [line.removeprefix(ERROR).strip() for line in lines if line.startswith(ERROR)]
-    log.write_text("".join(lines), encoding="utf-8")
+def _follow(command: list[str], work: Path, lock: IO[str]) -> None:
+    """Show the jobs' progress while Snakemake runs. It holds the lock too."""
+    listener, log = Listener(work), work / "snakemake.log"
+    with (
+        log.open("wb") as stream,
+        subprocess.Popen(command, stdout=stream, stderr=stream, pass_fds=[lock.fileno()]) as run,
+    ):
+        while run.returncode is None:
+            with suppress(subprocess.TimeoutExpired):
+                run.wait(_POLLING_SECONDS)
+            for message in listener.progress():
+                print(message, file=sys.stderr, flush=True)
     if run.returncode:
-        raise InputError(errors[0] if errors else f"Snakemake stopped. Its messages are in {log}.")
+        raise InputError([*listener.errors, f"Snakemake stopped. Its messages are in {log}."][0])
 
 
 def _publish(results: Path, out: Path) -> None:

@@ -13,10 +13,13 @@ from eigenalign.pipeline.resources import Cost
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """A call of scripts/`rule`.py. Other steps among the `arguments` stand for their outputs."""
+    """A call of scripts/`rule`.py."""
 
     rule: str
+    inputs: list["Step"]
+    """The steps whose files it reads. Its rule names those files."""
     arguments: dict[str, Any]
+    """Where a script must tell many inputs apart, a step in here stands for its files."""
     cost: Cost = field(default_factory=Cost)
     name: str | None = None
     """The wildcard of a result with a fixed, public path. Other outputs are named by `key`."""
@@ -27,8 +30,14 @@ class Step:
     def key(self) -> str:
         """A hash of the arguments, the steps upstream and the code."""
         module = self.arguments.get("function", "").partition(":")[0] or None
-        content = [fingerprint(self.rule, module), substituted(self.arguments, lambda s: s.key)]
+        given = substituted([self.inputs, self.arguments], lambda step: step.key)
+        content = [fingerprint(self.rule, module), given]
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:20]
+
+    @property
+    def sources(self) -> list["Step"]:
+        """The steps that it needs directly."""
+        return list(steps_in([self.inputs, self.arguments]))
 
     @property
     def wildcard(self) -> str:
@@ -61,5 +70,5 @@ def upstream(value: Any) -> list[Step]:
     while waiting:
         step = waiting.pop()
         if found.setdefault((step.rule, step.wildcard), step) is step:
-            waiting += steps_in(step.arguments)
+            waiting += step.sources
     return list(dict.fromkeys(found.values()))

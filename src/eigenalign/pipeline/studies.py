@@ -1,60 +1,59 @@
 """The steps of a study, from a user's file to its report."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
-from eigenalign.data.tables.reading import Reading
 from eigenalign.data.tables.survey import Survey, survey
 from eigenalign.errors import InputError
+from eigenalign.options import OptionGroup, Reading, Roles, Search, on_command_line
 from eigenalign.pipeline.pools import cached_checksum, provenance_step
 from eigenalign.pipeline.resources import READING, SMALL, Cost
 from eigenalign.pipeline.steps import Step
 from eigenalign.settings.config import Config
-from eigenalign.settings.study import Study
-from eigenalign.study.options import AUDITED_GROUPS, FOLDS, Options
+from eigenalign.settings.study import StudyEntry
+from eigenalign.study.entries import takes_features
+from eigenalign.study.folds import AUDITED_UNITS, FOLDS
+from eigenalign.study.routing import dense_rows, is_low_rank
 
-_ROLES = {"target", "weight", "group", "drop", "keep", "task"}
 _SEARCH_OPERATIONS = 1e12
-STUDY_TABLES = (
-    *("columns", "kernels", "spectrum", "error_split", "stability", "ridge_path"),
-    *("predictions", "worst_rows", "learning_curve"),
-)
 
 
-def study_steps(config: Config, study: Study) -> list[Step]:
+def study_steps(config: Config, study: StudyEntry) -> list[Step]:
     """The steps whose outputs make up results/studies/NAME."""
     size = survey(study.file)
-    chosen = study.model_dump(include={field.name for field in fields(Options)})
-    chosen |= {"seed": config.seed}
+    chosen: dict[str, Any] = _options(study, Search) | {
+        "seed": config.seed,
+        "device": config.device,
+    }
     if size.kernel and study.kernel == ["auto"]:
         chosen["kernel"] = ["precomputed"]
-    options = Options(**chosen, device=config.device)
-    costs = _costs(size, options)
+    search, device = Search(**chosen), {"device": config.device}
+    costs = _costs(size, search)
 
-    sample = Step(
+    table = Step(
         "read_table",
+        [],
         {
             "source": study.file.suffix.lower(),
             "checksums": [cached_checksum(study.file)],
-            "reading": study.model_dump(include={field.name for field in fields(Reading)}),
-            "roles": study.model_dump(include=_ROLES) | {"precomputed": options.precomputed},
+            "reading": _options(study, Reading),
+            "roles": _options(study, Roles),
+            "kernel": not takes_features(search),
         },
         costs["reading"],
         hints={"path": str(study.file)},
     )
-    shared: dict[str, Any] = {"sample": sample, "device": config.device}
-    choice = Step("select_kernel", shared | {"options": chosen}, costs["search"])
-    matrix = Step("build_kernel", shared | {"kernel": choice}, costs["fit"])
-    spectrum = Step("decompose_kernel", shared | {"choice": choice, "matrix": matrix}, costs["fit"])
+    choice = Step("select_kernel", [table], chosen, costs["search"])
+    matrix = Step("build_kernel", [table, choice], device, costs["fit"])
+    spectrum = Step("decompose_kernel", [table, choice, matrix], device, costs["fit"])
     audits = [
-        Step("audit_search", shared | {"options": chosen, "fold": fold}, costs["audit"])
-        for fold in range(0 if _low_rank(size, options) else FOLDS)
+        Step("audit_search", [table], chosen | {"fold": fold}, costs["audit"])
+        for fold in range(0 if _low_rank(size, search) else FOLDS)
     ]
-    found = {"options": chosen, "choice": choice, "spectrum": spectrum, "audits": audits}
-    fit = Step("assess_fit", shared | found, costs["fit"], study.name)
-    verdict = Step("give_verdict", {"fit": fit, "wanted": study.wanted}, READING, study.name)
-    page = {"fit": fit, "verdict": verdict, "title": study.file.name}
-    steps = [fit, verdict, Step("write_study_report", page, READING, study.name)]
+    fit = Step("assess_fit", [table, choice, spectrum, *audits], chosen, costs["fit"], study.name)
+    verdict = Step("give_verdict", [fit], {"wanted": study.wanted}, READING, study.name)
+    title = {"title": study.file.name}
+    steps = [fit, verdict, Step("write_study_report", [fit, verdict], title, READING, study.name)]
 
     resolved = config.model_dump(mode="json", include={"format_version", "seed", "device"})
     resolved["studies"] = [study.model_dump(mode="json")]
@@ -66,31 +65,36 @@ def study_targets(config: Config) -> dict[str, list[Step]]:
     steps = []
     for study in config.studies:
         try:
-            steps += study_steps(config, study)
+            with on_command_line():
+                steps += study_steps(config, study)
         except InputError as error:
             raise InputError(f"Study {study.name}: {error}") from None
     return {"studies": steps}
 
 
-def _costs(size: Survey, options: Options) -> dict[str, Cost]:
+def _options(study: StudyEntry, group: type[OptionGroup]) -> dict[str, Any]:
+    return dict(study.model_dump(include={name for name, _, _ in group.declared()}))
+
+
+def _costs(size: Survey, search: Search) -> dict[str, Cost]:
     """What the jobs may need. Categories can widen a table beyond this; a retry asks for more."""
-    numbers, base = 4 * size.cells + 40 * size.rows, 1000 if options.device == "cpu" else 3000
+    numbers, base = 4 * size.cells + 40 * size.rows, 1000 if search.device == "cpu" else 3000
     rows, squares, operations = size.rows, 4.0, 20.0 * size.rows**3
-    if options.low_rank(size.rows):
+    if is_low_rank(size.rows, search):
         # Empty lines count as rows here, so near the limit the dense route is allowed for.
-        rows = max(options.landmarks, SMALL + 1) if _low_rank(size, options) else options.dense_rows
-        squares = 4 + 16 * (options.landmarks / rows) ** 2
-        operations = 20.0 * rows**3 + 30 * size.rows * options.landmarks**2
+        rows = max(search.landmarks, SMALL + 1) if _low_rank(size, search) else dense_rows(search)
+        squares = 4 + 16 * (search.landmarks / rows) ** 2
+        operations = 20.0 * rows**3 + 30 * size.rows * search.landmarks**2
     fit = Cost(rows, squares, (operations + _SEARCH_OPERATIONS) / rows**3, numbers, base)
     reading = Cost(rows, 0, 5000 * size.cells / rows**3, numbers + size.text_bytes / 2, 700, True)
     return {
         "reading": reading,
-        "search": replace(fit, serial=size.rows <= AUDITED_GROUPS),  # to run beside its audits
+        "search": replace(fit, serial=size.rows <= AUDITED_UNITS),  # to run beside its audits
         "audit": replace(fit, cubes=3 * fit.cubes, serial=True),
         "fit": fit,
     }
 
 
-def _low_rank(size: Survey, options: Options) -> bool:
+def _low_rank(size: Survey, search: Search) -> bool:
     """Whether the low-rank route is taken even if half of the rows turn out to be unusable."""
-    return options.low_rank(size.rows // 2)
+    return is_low_rank(size.rows // 2, search)

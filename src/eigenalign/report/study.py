@@ -1,25 +1,45 @@
-"""The page that reports a study."""
+"""The page that reports a study. Its sections fill it."""
 
 from typing import Any
 
 from pandas import DataFrame
 
-from eigenalign.report import study_figures as draw
+from eigenalign.report import style
 from eigenalign.report.page import fill
-from eigenalign.report.style import render, styled
+from eigenalign.study.findings import Findings
+from eigenalign.study.sections import sections
 
 
-def study_page(title: str, summary: dict[str, Any], tables: dict[str, DataFrame]) -> str:
+def study_page(title: str, findings: Findings) -> str:
     """One page that needs no other file."""
-    with styled():
-        figures = {
-            "spectrum": draw.spectrum(tables["spectrum"], summary["ridge"]),
-            "power": draw.power(tables["spectrum"]),
-            "error_split": draw.error_split(tables["error_split"]),
-            "stability": draw.stability(tables["stability"]),
-            "ridge_path": draw.ridge_path(tables["ridge_path"], **summary["baselines"]),
-            "kernels": draw.kernels(tables["kernels"]),
-            "forecast": draw.forecast(tables["learning_curve"], tables["forecast"], summary["mse"]),
-        }
-        pictures = {name: render(figure, "png") for name, figure in figures.items()}
-    return fill("study.html", title=title, summary=summary, tables=tables, pictures=pictures)
+    page = _Page()
+    with style.styled():
+        for section in sections().values():
+            section.show(page, findings)
+        for part in page.parts:
+            if figure := part.get("figure"):
+                if any(axes.get_legend_handles_labels()[0] for axes in figure.axes):
+                    style.legend_below(figure)
+                part["png"] = style.render(figure, "png")
+    return fill("study.html", title=title, summary=findings.summary, parts=page.parts)
+
+
+class _Page:
+    """Collects what `eigenalign.study.page.Page` is given."""
+
+    def __init__(self) -> None:
+        self.parts: list[dict[str, Any]] = []
+
+    def heading(self, text: str) -> None:
+        self.parts.append({"kind": "heading", "text": text})
+
+    def paragraph(self, text: str) -> None:
+        self.parts.append({"kind": "paragraph", "text": text})
+
+    def grid(self, table: DataFrame, folded_under: str | None = None) -> None:
+        self.parts.append({"kind": "grid", "table": table, "text": folded_under})
+
+    def figure(self, title: str, caption: str, *, height: float = 2.5, panels: int = 1) -> Any:
+        figure, (axes,) = style.panels(1, panels, height)
+        self.parts.append({"kind": "figure", "figure": figure, "title": title, "text": caption})
+        return axes if panels > 1 else axes[0]

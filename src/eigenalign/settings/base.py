@@ -16,9 +16,9 @@ from pydantic import (
     model_validator,
 )
 
-from eigenalign.core.kernels import Kernel
 from eigenalign.data.archive import Archive
 from eigenalign.data.catalogue import IMAGE_SETS, local_files
+from eigenalign.kernels.kernel import Kernel
 
 _LONGEST_RANGE = 1_000_000
 T = TypeVar("T")
@@ -96,7 +96,8 @@ Number = Annotated[float, BeforeValidator(_not_boolean)]
 Ridge = Annotated[Number, Field(ge=0)]
 Positive = Annotated[Number, Field(gt=0)]
 Fraction = Annotated[Number, Field(ge=0, lt=1)]
-Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1)]
+WholeNumber = Annotated[int, BeforeValidator(_not_boolean)]
+Count = Annotated[WholeNumber, Field(ge=1)]
 Some = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1), AfterValidator(_distinct)]
 Many = Annotated[list[T], BeforeValidator(_listed)]
 SignedRanks = Annotated[list[int], Field(min_length=1), AfterValidator(_within_pool)]
@@ -108,7 +109,7 @@ DatasetName = Annotated[str, _defined_in("datasets")]
 KernelName = Annotated[str, _defined_in("kernels")]
 
 
-class Dataset(Section):
+class DataSource(Section):
     """Where a pool's rows come from."""
 
     source: Literal["mlxtend", "MNIST", "FashionMNIST", "CIFAR10", "SVHN", "npz", "uniform"]

@@ -7,12 +7,12 @@ from pydantic import AfterValidator, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from eigenalign.errors import InputError
-from eigenalign.settings.base import Dataset, KernelSettings, Name, Section, nearest
+from eigenalign.settings.base import DataSource, KernelSettings, Name, Section, nearest
 from eigenalign.settings.paper import Paper
-from eigenalign.settings.study import Study
+from eigenalign.settings.study import StudyEntry
 
 
-def _distinct_names(studies: list[Study]) -> list[Study]:
+def _distinct_names(studies: list[StudyEntry]) -> list[StudyEntry]:
     if len({study.name for study in studies}) < len(studies):
         raise ValueError("two studies have the same name; rename one")
     return studies
@@ -23,10 +23,10 @@ class Config(Section):
     seed: Annotated[int, Field(ge=0)]
     device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?|torch)$")]
     cache: Annotated[str, Field(pattern=r"^[^{}]+$")]
-    datasets: dict[Name, Dataset]
+    datasets: dict[Name, DataSource]
     kernels: dict[Name, KernelSettings]
     paper: Paper
-    studies: Annotated[list[Study], AfterValidator(_distinct_names)]
+    studies: Annotated[list[StudyEntry], AfterValidator(_distinct_names)]
 
 
 def load_config(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> Config:
@@ -50,10 +50,10 @@ def _section(values: Any, key: Any) -> dict[str, Any]:
     return dict(found) if isinstance(found, Mapping) else {}
 
 
-def _dataset(raw: Any) -> Dataset | None:
+def _dataset(raw: Any) -> DataSource | None:
     """None for a faulty data set: it is reported once, and not again where it is used."""
     try:
-        return Dataset.model_validate(raw)
+        return DataSource.model_validate(raw)
     except ValidationError:
         return None
 
@@ -73,9 +73,9 @@ def _explained(details: ErrorDetails, defaults: Mapping[str, Any]) -> str:
         for key in parents:
             siblings = _section(siblings, key)
         entries: dict[Any, type[Section]] = {
-            "datasets": Dataset,
+            "datasets": DataSource,
             "kernels": KernelSettings,
-            "studies": Study,
+            "studies": StudyEntry,
         }
         known = entries[place[0]].model_fields if place[0] in entries else siblings
         message = f"unknown key; {nearest(last, known)}" if known else "unknown key; remove it"

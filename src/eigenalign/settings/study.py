@@ -1,39 +1,47 @@
-"""The settings of a study. `eigenalign study` has a flag for each."""
+"""An entry under "studies" in the config. It has a key for each of `eigenalign.options`."""
 
+from dataclasses import MISSING
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field, create_model
 
-from eigenalign.settings.base import Count, Many, Name, Positive, Ridge, Section, Some
+from eigenalign.options import GROUPS, SHARED, Option
+from eigenalign.settings.base import Many, Name, Number, Section, Some, WholeNumber
+
+# The types that are put together below exist only when the program runs.
+_LITERAL: Any = Literal
+_MANY: Any = Many
+_SOME: Any = Some
 
 
-class Study(Section):
-    model_config = Section.model_config | ConfigDict(coerce_numbers_to_str=True)
+class _NamedFile(Section):
+    model_config = Section.model_config | ConfigDict(
+        coerce_numbers_to_str=True, validate_default=True
+    )
 
     name: Name
     file: Annotated[Path, AfterValidator(Path.expanduser)]
 
-    target: Some[str]
-    weight: str | None = None
-    group: str | None = None
-    drop: Many[str] = []
-    keep: Many[str] = []
-    task: Literal["auto", "regression", "classes"] = "auto"
 
-    header: Annotated[int, Field(ge=0, le=10_000)] | None = None
-    separator: str | None = None
-    decimal: Literal[".", ","] | None = None
-    dates: Literal["dmy", "mdy"] | None = None
-    encoding: str = "utf-8-sig"
-    sheet: str | None = None
+def _key(option: Option, default: Any) -> tuple[Any, Any]:
+    """The type and the default of an option's key."""
+    kind: Any = {int: WholeNumber, float: Number}.get(option.kind, option.kind)
+    kind = Annotated[kind, Field(gt=option.above, ge=option.least, le=option.most)]
+    if option.choices:
+        kind = _LITERAL[option.choices]
+    if option.several:
+        kind = _MANY[kind] if default == () else _SOME[kind]
+    return kind | None if default is None else kind, ... if default is MISSING else default
 
-    kernel: Some[str] = ["auto"]
-    gamma: Positive | None = None
-    ridges: Some[Ridge] | None = None
-    intercept: bool = True
-    scaling: Literal["auto", "standard", "none"] = "auto"
-    route: Literal["auto", "dense", "low-rank"] = "auto"
-    landmarks: Count = 2000
 
-    wanted: Positive | None = None
+_KEYS: dict[str, Any] = {
+    name: _key(option, default)
+    for group in GROUPS
+    for name, option, default in group.declared()
+    if name not in SHARED
+}
+
+
+class StudyEntry(create_model("_Options", __base__=_NamedFile, **_KEYS)):  # type: ignore[misc]
+    """A table, and the options for its study."""

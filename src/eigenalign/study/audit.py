@@ -10,30 +10,32 @@ import logging
 import numpy as np
 
 from eigenalign.core.arrays import Array, threads_for, to_numpy
-from eigenalign.core.heldout import held_out_residuals
 from eigenalign.core.ridge import fit_path
-from eigenalign.core.sample import Sample
-from eigenalign.core.streams import Stream
-from eigenalign.study.options import AUDITED_GROUPS, FOLDS, Options
-from eigenalign.study.scoring import sweep
+from eigenalign.data.dataset import Dataset
+from eigenalign.options import Search
+from eigenalign.study.folds import AUDITED_UNITS, FOLDS, held_out
+from eigenalign.study.ridges import scan_ridges
+from eigenalign.study.routing import is_low_rank
 from eigenalign.study.selection import select
 
 _log = logging.getLogger(__name__)
 
 
-def audit(sample: Sample, options: Options, fold: int) -> Array:
+def audit(dataset: Dataset, search: Search, fold: int) -> Array:
     """The residuals (n, t) of one fold, with zeros elsewhere; shape (0, t) if none are needed."""
-    groups = np.unique(sample.groups, return_inverse=True)[1]
-    count = groups.max() + 1
-    if not 3 <= count <= AUDITED_GROUPS or options.low_rank(len(sample)):
-        return sample.targets[:0]
-    held = Stream.FOLDS.generator(options.seed).permutation(count)[groups] % FOLDS == fold
-    residuals = np.zeros_like(sample.targets)
+    validation, targets = dataset.sample.validation, dataset.sample.targets
+    if not 3 <= validation.count <= AUDITED_UNITS or is_low_rank(len(targets), search):
+        return targets[:0]
+    held = held_out(validation, fold, search.seed)
+    residuals = np.zeros_like(targets)
     if held.any():
         _log.info("auditing the search (fold %d; there are %d)", fold + 1, FOLDS)
-        with threads_for(len(sample)):
-            route = select(sample[~held], options).route
-            ridge = sweep(sample[~held], route, options).ridge
-            path = fit_path(route.modes(sample), sample.targets, ridge)
-            residuals[held] = to_numpy(held_out_residuals(path, groups, np.flatnonzero(held))[0])
+        dataset = dataset.encoded_from(~held)
+        with threads_for(len(targets)):
+            choice = select(training := dataset[~held], search)
+            kernel, solver = choice.kernel, choice.solver
+            modes = solver.modes(kernel, training.sample)
+            ridge = scan_ridges(kernel, modes, training.sample, search).ridge
+            path = fit_path(solver.modes(kernel, dataset.sample), targets, ridge)
+            residuals[held] = to_numpy(validation.residuals(path, np.flatnonzero(held))[0])
     return residuals

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from eigenalign.study.assessment import Findings
+from eigenalign.study.findings import Findings
 from eigenalign.study.forecast import Forecast
 
 FORMAT_VERSION = 1

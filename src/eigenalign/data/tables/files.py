@@ -10,7 +10,6 @@ import pandas as pd
 
 from eigenalign.data.archive import Archive
 from eigenalign.data.tables.layout import Layout
-from eigenalign.data.tables.reading import PARQUET, WORKBOOKS, Reading
 from eigenalign.data.tables.records import (
     Record,
     sheet_records,
@@ -18,10 +17,12 @@ from eigenalign.data.tables.records import (
     text_lines,
     text_records,
 )
-from eigenalign.data.tables.spelling import folded
+from eigenalign.data.tables.survey import PARQUET, WORKBOOKS
 from eigenalign.data.tables.table import Table
+from eigenalign.encoders.spelling import folded
 from eigenalign.errors import InputError
 from eigenalign.notices import Notice
+from eigenalign.options import Reading
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 

@@ -9,7 +9,7 @@ from statistics import median_high
 import pandas as pd
 
 from eigenalign.data.tables.records import Record
-from eigenalign.data.tables.spelling import folded, is_value, is_word
+from eigenalign.encoders.spelling import folded, is_value, is_word
 from eigenalign.errors import InputError
 from eigenalign.notices import Notice, counted
 

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from eigenalign.data.tables.spelling import is_value
+from eigenalign.encoders.spelling import is_value
 from eigenalign.errors import InputError
 
 Record = tuple[int, list[str]]

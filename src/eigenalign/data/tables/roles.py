@@ -1,8 +1,6 @@
-"""Turn a table into a sample, given which columns are targets, weights and groups."""
+"""Turn a table into a data set, given which columns are targets, weights and groups."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,39 +8,30 @@ import pandas as pd
 from eigenalign.core.arrays import Array
 from eigenalign.core.sample import Sample
 from eigenalign.core.targets import label_targets
-from eigenalign.data.tables.cells import Cells
-from eigenalign.data.tables.columns import Column
-from eigenalign.data.tables.schema import Schema
-from eigenalign.data.tables.spelling import folded
+from eigenalign.data.dataset import Dataset
+from eigenalign.data.tables.files import read_table
 from eigenalign.data.tables.table import Table
+from eigenalign.encoders.cells import Cells
+from eigenalign.encoders.kinds.kernel_values import KernelValues
+from eigenalign.encoders.schema import Schema
+from eigenalign.encoders.spelling import folded
 from eigenalign.errors import InputError
 from eigenalign.notices import Notice, counted
+from eigenalign.options import Reading, Roles
 
 _MOST_TARGETS, _MOST_TARGET_CELLS = 100, 20_000_000
 _CLASS_NAMES = ("class", "classes", "label", "labels")
 
 
-@dataclass(frozen=True)
-class Roles:
-    """Columns as the user names them. Each field but the last is a flag of the same name."""
-
-    target: Sequence[str]
-    weight: str | None = None
-    group: str | None = None
-    drop: Sequence[str] = ()
-    keep: Sequence[str] = ()
-    task: str = "auto"
-    precomputed: bool = False
-
-    @property
-    def mentioned(self) -> list[str]:
-        """The names that the header should hold."""
-        parts = [part for name in self.target for part in name.split(",")]
-        return [*self.target, *parts, *filter(None, [self.weight, self.group])]
+def read_dataset(path: Path, roles: Roles, reading: Reading, *, kernel: bool = False) -> Dataset:
+    """The file's data set. With `kernel`, its inputs are a precomputed kernel matrix."""
+    parts = [part for name in roles.target for part in name.split(",")]
+    mentioned = [*roles.target, *parts, *filter(None, [roles.weight, roles.group])]
+    return to_dataset(read_table(path, reading, mentioned), roles, kernel=kernel)
 
 
-def to_sample(table: Table, roles: Roles) -> tuple[Sample, Array, dict[str, Any]]:
-    """The sample, each of its rows' lines in the file, and a description in plain values."""
+def to_dataset(table: Table, roles: Roles, *, kernel: bool = False) -> Dataset:
+    """The same for a table that has been read."""
     role = _assigned(table, roles)
     targets, inputs = ([n for n in table.names if role.get(n) == r] for r in ("target", None))
     targets = [name for name in role if name in targets]  # in the user's order
@@ -63,22 +52,23 @@ def to_sample(table: Table, roles: Roles) -> tuple[Sample, Array, dict[str, Any]
         raise InputError(f"Only {counted(len(rows), 'row')} can be used. A study needs 3 or more.")
     cells = every if len(rows) == len(every) else Cells(table.frame.iloc[rows], table.reading)
 
-    if roles.precomputed:
+    if kernel:
         schema = _kernel_columns(table, inputs)
     else:
         schema = Schema.of(cells, inputs, [n for name in roles.keep for n in table.find(name)])
-    features, unread = schema.encode(cells)
+    features, read, unread = schema.encode(cells)
     groups = next((_groups(cells, name) for name in role if role[name] == "group"), None)
-    described = {
-        "targets": targets,
-        "classes": classes,
-        "names": table.names,
-        "roles": role,
-        "schema": schema.plain(),
-        "notices": notices + schema.set_aside() + unread,
-    }
-    sample = Sample.of(features, values[rows], weights[rows], groups, rows)
-    return sample, cells.frame.index.to_numpy(), described
+    return Dataset(
+        Sample.of(features, values[rows], weights[rows], groups, rows),
+        schema,
+        ids=cells.frame.index.to_numpy(),
+        targets=targets,
+        classes=classes,
+        values=read,
+        header=table.names,
+        roles=role,
+        notices=notices + schema.set_aside() + unread,
+    )
 
 
 def _assigned(table: Table, roles: Roles) -> dict[str, str]:
@@ -171,4 +161,4 @@ def _kernel_columns(table: Table, inputs: list[str]) -> Schema:
             f"A precomputed kernel needs a column for each of the {size:,} rows, but there are "
             f"{len(names):,}. Leave the others out with --drop."
         )
-    return Schema([Column(name, "kernel") for name in names])
+    return Schema([KernelValues(name) for name in names])

@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from eigenalign.data.archive import Archive
-from eigenalign.data.tables.reading import PARQUET, WORKBOOKS
 from eigenalign.errors import InputError
+from eigenalign.limits import MOST_CELLS, MOST_ROWS
 
-MOST_ROWS, MOST_CELLS = 5_000_000, 200_000_000
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
 _MOST_TEXT_BYTES, _MOST_WORKBOOK_BYTES = 2 * 10**9, 5 * 10**8
 _KERNEL_NAMES = ("k", "kernel", "gram")
 

@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import pandas as pd
 
-from eigenalign.data.tables.reading import Reading
-from eigenalign.data.tables.spelling import folded
+from eigenalign.encoders.spelling import folded
 from eigenalign.errors import InputError
 from eigenalign.notices import Notice
+from eigenalign.options import Reading
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,23 @@
+"""What the core asks of a kernel. `eigenalign.kernels` supplies them."""
+
+from typing import Protocol
+
+from eigenalign.core.arrays import Array
+from eigenalign.core.sample import Sample
+
+
+class KernelLike(Protocol):
+    def __call__(self, a: Array, b: Array | None = None) -> Array:
+        """The matrix (m, n) between rows a (m, p) and b (n, p), or between a and itself."""
+
+    def diagonal(self, a: Array) -> Array:
+        """k(x, x) for each row, shape (m,)."""
+
+    def centres(self, sample: Sample) -> Array:
+        """What a model keeps of the sample's rows, for `against`."""
+
+    def against(self, features: Array, centres: Array, device: str = "cpu") -> Array:
+        """The matrix between rows and the `centres` of a sample."""
+
+    def trace(self, sample: Sample) -> float:
+        """The weighted sum of k(x, x)."""

@@ -1,0 +1,69 @@
+"""A user's data: the sample that kernels see, and what it takes to speak of it in their terms."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from eigenalign.core.arrays import Array
+from eigenalign.core.sample import Sample
+from eigenalign.data.samples import load_sample, save_sample
+from eigenalign.data.store import File, load_arrays, packed, unpacked
+from eigenalign.encoders.schema import Schema
+from eigenalign.notices import Notice
+
+_PLAIN = ("targets", "classes", "header", "roles", "notices")
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    sample: Sample
+    schema: Schema
+    """Which of the user's columns the sample's features come from."""
+    ids: Array
+    """What the user calls each row: its line in a file, or its place in an array."""
+    targets: list[str]
+    classes: list[str] | None = None
+    """With classes, the sample's targets are +1 and -1."""
+    values: dict[str, Array] = field(default_factory=dict)
+    """What was read, for each column whose encoder learns from it."""
+    header: list[str] = field(default_factory=list)
+    """All columns of the file, in order."""
+    roles: dict[str, str] = field(default_factory=dict)
+    """What the user made of each column that is not an input."""
+    notices: list[Notice] = field(default_factory=list)
+
+    def __getitem__(self, rows: Array) -> Self:
+        values = {name: column[rows] for name, column in self.values.items()}
+        return replace(self, sample=self.sample[rows], ids=self.ids[rows], values=values)
+
+    def encoded_from(self, rows: Array) -> Self:
+        """All rows, encoded with what `rows` alone teach."""
+        features = self.schema.relearned(self.sample.features, self.values, rows)
+        return replace(self, sample=replace(self.sample, features=features))
+
+    @property
+    def outputs(self) -> list[str]:
+        """The name of each column of the sample's targets."""
+        if self.classes is None:
+            return self.targets
+        return self.classes[1:] if len(self.classes) == 2 else self.classes
+
+    def save(self, path: File) -> None:
+        """Write a file of the cache. `load_sample` reads its sample alone."""
+        plain = {name: getattr(self, name) for name in _PLAIN}
+        plain |= {"schema": self.schema.state(), "values": list(self.values)}
+        values = {f"values_{place}": one for place, one in enumerate(self.values.values())}
+        save_sample(path, self.sample, ids=self.ids, description=packed(plain), **values)
+
+    @classmethod
+    def load(cls, path: File) -> Self:
+        arrays = load_arrays(path, "ids", "description")
+        plain = unpacked(arrays["description"])
+        keys = {name: f"values_{place}" for place, name in enumerate(plain["values"])}
+        arrays |= load_arrays(path, "ids", *keys.values())
+        return cls(
+            load_sample(path),
+            Schema.from_state(plain["schema"]),
+            arrays["ids"],
+            values={name: arrays[key] for name, key in keys.items()},
+            **{name: plain[name] for name in _PLAIN},
+        )

@@ -1,0 +1,129 @@
+"""The fitted model that Python and the command line share, and its file."""
+
+import re
+import zipfile
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from eigenalign.core.arrays import Array
+from eigenalign.core.expansion import Expansion
+from eigenalign.core.jackknife import Jackknife
+from eigenalign.core.targets import class_places
+from eigenalign.data.migrations import migrated
+from eigenalign.data.store import File, load_arrays, packed, reading, save_arrays, unpacked
+from eigenalign.encoders.schema import Schema
+from eigenalign.errors import InputError
+from eigenalign.kernels.kernel import Kernel
+
+FORMAT_VERSION = 2
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """All that it takes to predict from a user's columns."""
+
+    schema: Schema
+    kernel: Kernel
+    expansion: Expansion
+    jackknife: Jackknife | None
+    """For intervals. None for classes, or where they have not been asked for yet."""
+    header: list[str]
+    """All columns of the file or DataFrame that it was fitted on, in order. Empty for an array."""
+    targets: list[str]
+    classes: list[str] | None
+    record: dict[str, Any]
+    """How it was fitted, in plain values. Predictions do not depend on it."""
+
+    def scores(self, features: Array) -> Array:
+        """The predicted targets, shape (rows, t)."""
+        return self.expansion.predict(self.kernel, features)
+
+    def class_places(self, features: Array) -> Array:
+        """Each row's place among the classes."""
+        return class_places(self.scores(features))
+
+    def intervals(self, features: Array, coverage: float) -> Array:
+        """The lower and upper ends, shape (2, rows, t)."""
+        if self.jackknife is None:
+            raise InputError("A model of class labels has no intervals.")
+        return self.expansion.intervals(self.kernel, features, self.jackknife, coverage)
+
+    def check_storable(self) -> None:
+        """Refuse a model that holds code."""
+        if not self.kernel.storable:
+            raise InputError(
+                "This model's kernel is a Python function. A model file holds numbers and never "
+                "code, so that it is safe to open. Build the kernel from named families, or fit "
+                "on its matrix with kernel='precomputed'."
+            )
+
+    def save(self, path: File) -> None:
+        """Write one .npz file: arrays, and JSON for the rest."""
+        self.check_storable()
+        description = {
+            "format_version": FORMAT_VERSION,
+            "kernel": self.kernel.arguments(),
+            "schema": self.schema.state(),
+            "header": self.header,
+            "targets": self.targets,
+            "classes": self.classes,
+            "record": self.record,
+        }
+        shifts = vars(self.jackknife) if self.jackknife else {}
+        save_arrays(
+            Path(path).expanduser(),
+            description=packed(description),
+            **vars(self.expansion),
+            **shifts,
+        )
+
+    @classmethod
+    def load(cls, path: File) -> Self:
+        """Read a model's file, of any format so far, or the one in a study's folder."""
+        file = model_file(path)
+        arrays = load_arrays(file)
+        if "description" not in arrays:
+            raise InputError(f"{file} is not a model. Name a saved model, or a study's folder.")
+        with reading(file):
+            plain = unpacked(arrays["description"])
+            newer = plain["format_version"] > FORMAT_VERSION
+        if newer:
+            raise InputError(f"A newer eigenalign wrote {file}. Upgrade to read it.")
+        with reading(file):
+            plain = migrated(plain)
+            return cls(
+                Schema.from_state(plain["schema"]),
+                Kernel(**plain["kernel"]),
+                _built(Expansion, arrays),
+                None if plain["classes"] else _built(Jackknife, arrays),
+                **{name: plain[name] for name in ("header", "targets", "classes", "record")},
+            )
+
+    def labels(self) -> Array:
+        """The classes as a program holds them: as they were given, or whole numbers from a file."""
+        names = self.classes or []
+        whole = all(re.fullmatch(r"0|-?[1-9]\d{0,17}", name) for name in names)
+        guess = int if whole else bool if sorted(names) == ["False", "True"] else object
+        kind = np.dtype(self.record.get("label_type", guess))
+        return np.array(names) == "True" if kind.kind == "b" else np.array(names, kind)
+
+
+def model_file(path: File) -> Path:
+    """`path` itself, or the model in it if it is a study's folder."""
+    path = Path(path).expanduser()
+    file = path / "model.npz" if path.is_dir() else path
+    if not file.is_file():
+        lacking = f"{path} has no model.npz" if path.is_dir() else f"There is no {path}"
+        raise InputError(f"{lacking}. Name a saved model, or the folder that a study wrote.")
+    if not zipfile.is_zipfile(file):
+        raise InputError(
+            f"{file} is damaged, or not a model. Name a saved model, or a study's folder."
+        )
+    return file
+
+
+def _built(kind: Any, arrays: dict[str, Array]) -> Any:
+    return kind(**{field.name: arrays[field.name] for field in fields(kind)})

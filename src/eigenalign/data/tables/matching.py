@@ -1,0 +1,47 @@
+"""Find a model's inputs among the columns of new rows."""
+
+from eigenalign.data.model import FittedModel
+from eigenalign.data.tables.table import Table
+from eigenalign.errors import InputError
+from eigenalign.notices import Notice
+
+
+def inputs(table: Table, model: FittedModel) -> list[str]:
+    """The table's column for each that the model uses: by name, or else by position."""
+    wanted = [column.name for column in model.schema.used]
+    if not table.named:
+        return _by_position(table, model, wanted)
+    nameless = not (model.header and model.kernel.form.takes_features)
+    blocks = [names for names in table.blocks.values() if len(names) == len(wanted)]
+    if nameless and len(blocks) == 1:
+        return blocks[0]
+    found = table.matches(wanted)
+    absent = [name for name, match in zip(wanted, found, strict=True) if match is None]
+    if not absent:
+        return [name for name in found if name]
+    if model.header:
+        listed = ", ".join(map(repr, absent[:5]))
+        raise InputError(
+            f"The model needs columns that are absent: {listed}. {table.hint(absent[0])}"
+        )
+    if len(table.names) != len(wanted):
+        raise InputError(
+            f"The model was fitted on an array of {len(wanted)} columns, which had no names, and "
+            f"here are {len(table.names)}. Give those columns alone, in their order."
+        )
+    message = "The model was fitted on an array, so the columns are taken in their order."
+    table.notices.append(Notice(code="by_position", message=message))
+    return table.names
+
+
+def _by_position(table: Table, model: FittedModel, wanted: list[str]) -> list[str]:
+    offered = [column.name for column in model.schema.columns]
+    untargeted = [name for name in model.header if name not in model.targets]
+    for order in (model.header, untargeted, offered, wanted):
+        if len(order) == len(table.names) and set(wanted) <= set(order):
+            places = dict(zip(order, table.names, strict=True))
+            return [places[name] for name in wanted]
+    raise InputError(
+        f"Nothing names the {len(table.names)} columns. Name them, or give the model's "
+        f"{len(offered)} inputs in their order."
+    )

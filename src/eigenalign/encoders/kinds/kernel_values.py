@@ -1,0 +1,22 @@
+"""A column of a precomputed kernel matrix."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenalign.core.arrays import Array
+from eigenalign.encoders.cells import Cells
+from eigenalign.encoders.kinds.number import Number
+from eigenalign.errors import InputError
+from eigenalign.notices import Notice
+
+
+@dataclass(frozen=True)
+class KernelValues(Number, kind="kernel"):
+    """Numbers that cannot be filled in. Only the choice of kernel makes a column one of these."""
+
+    def read(self, cells: Cells, name: str) -> tuple[Array, list[Notice]]:
+        values = cells.numbers(name)
+        if (absent := np.isnan(values)).any():
+            raise InputError(f"{cells.cite(name, absent)} is no kernel value. Fill in a number.")
+        return values, []

@@ -1,0 +1,158 @@
+"""What the two estimators share: the fit, the diagnosis and the model file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from eigenalign.core.arrays import Array, floats
+from eigenalign.core.sample import Sample
+from eigenalign.data.dataset import Dataset
+from eigenalign.data.frames import encode_array, encode_frame
+from eigenalign.data.model import FittedModel
+from eigenalign.data.store import File
+from eigenalign.errors import InputError
+from eigenalign.estimators import arguments, inputs
+from eigenalign.options import Reading, Search
+from eigenalign.study.entries import takes_features
+from eigenalign.study.findings import Findings
+from eigenalign.study.run import run_study
+from eigenalign.study.verdict import conclude
+
+
+class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
+    _model: FittedModel
+    _study: Any
+    """Runs the study again from its choice, since a fit keeps no eigenvectors. None if loaded."""
+
+    def diagnose(self, wanted: float | None = None) -> Findings:
+        """A study's summary and tables. This repeats the search five times, to audit its error."""
+        check_is_fitted(self)
+        if self._study is None:
+            raise InputError(
+                "A loaded model has no training targets to diagnose. Read its study's "
+                "summary.json, or fit it again."
+            )
+        return conclude(self._study().assess(), wanted)
+
+    def save(self, path: File) -> None:
+        """Write one file, with no pickle in it, for `eigenalign.load` and `eigenalign predict`."""
+        check_is_fitted(self)
+        self._model.check_storable()
+        self._with_intervals().save(path)
+
+    @classmethod
+    def from_model(cls, model: FittedModel) -> Self:
+        """The estimator that predicts with `model`."""
+        given = {} if model.kernel.form.takes_features else {"kernel": model.kernel.family}
+        estimator = cls(**given | arguments.from_plain(model.record.get("arguments", {})))
+        estimator._adopt(model)
+        estimator._study, estimator.n_features_in_ = None, len(model.schema.columns)
+        if model.header:
+            estimator.feature_names_in_ = np.array([c.name for c in model.schema.columns], object)
+        return estimator
+
+    @contextmanager
+    def _fitting(self) -> Iterator[None]:
+        """A fit that fails leaves no fit: neither a part of its own, nor the one before."""
+        self._forget()
+        try:
+            yield
+        except BaseException:
+            self._forget()
+            raise
+
+    def _fit(
+        self,
+        X: Any,
+        targets: Array,
+        weights: Any,
+        groups: Any,
+        names: list[str],
+        classes: list[str] | None = None,
+        **record: Any,
+    ) -> None:
+        given = self.get_params(deep=False)
+        options = arguments.as_options(given)
+        search = Search.among(options)
+        if isinstance(X, pd.DataFrame) and takes_features(search):
+            validate_data(self, X, skip_check_array=True)
+            schema, encoded = encode_frame(X, Reading.among(options), options["keep"])
+            header = [column.name for column in schema.columns]
+        else:
+            (schema, encoded), header = encode_array(inputs.numbers(self, X, reset=True)), []
+        features, notices = encoded.features, schema.set_aside() + encoded.notices
+        inputs.warn(notices)
+        check_consistent_length(features, targets)
+        if features.shape[0] != features.shape[1] and not takes_features(search):
+            raise InputError(f"A kernel matrix must be square, but has shape {features.shape}.")
+        if weights is not None:
+            weights = np.full(len(features), weights) if np.isscalar(weights) else np.array(weights)
+        codes = None if groups is None else pd.factorize(column_or_1d(groups))[0]
+        sample = Sample.of(features, targets, weights, codes)
+        values = {name: column[sample.rows] for name, column in encoded.values.items()}
+        dataset = Dataset(sample, schema, sample.rows, names, classes, values, header, {}, notices)
+
+        study = run_study(dataset, search := deepcopy(search))
+        self._study = partial(run_study, dataset, search, choice=study.choice)
+        model = study.model(intervals=False)
+        record["arguments"] = arguments.as_plain(given)
+        self._adopt(replace(model, record=model.record | record))
+
+    def _adopt(self, model: FittedModel) -> None:
+        self._model, self.kernel_ = model, model.kernel
+        self.dual_coef_, self.intercept_ = model.expansion.slopes, model.expansion.intercepts
+        if "ridge" in (record := model.record):
+            self.alpha_, self.alphas_ = record["ridge"], floats(record["ridges"])
+            self.mse_path_ = floats(record["errors"])
+            self.mse_ = float(self.mse_path_[self.alphas_ == self.alpha_].mean())
+
+    def _forget(self) -> None:
+        for name in list(vars(self)):
+            if name.endswith("_") or name in ("_model", "_study"):
+                delattr(self, name)
+
+    def _features(self, X: Any) -> Array:
+        """The features of new rows."""
+        check_is_fitted(self)
+        reading = Reading(decimal=self.decimal, dates=self.dates)
+        if self._study is None:
+            return inputs.by_name(X, self._model, reading)
+        return inputs.as_in_training(self, X, self._model, reading)
+
+    def _with_intervals(self) -> FittedModel:
+        """The model, after one more decomposition if it has not needed intervals so far."""
+        if self._model.jackknife is None and not self._model.classes:
+            self._model = replace(self._model, jackknife=self._study().model().jackknife)
+        return self._model
+
+    def __repr__(self) -> str:
+        fitted = f"  # fitted: {self.kernel_!r}" if hasattr(self, "kernel_") else ""
+        return f"{super().__repr__()}{fitted}"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        with suppress(InputError):  # `fit` is the place to refuse a kernel
+            tags.input_tags.pairwise = not takes_features(Search(kernel=self.kernel))
+        return tags
+
+
+def checked_target(y: Any, dtype: Any) -> Array:
+    """A copy of y."""
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    return check_array(y, dtype=dtype, ensure_2d=False, copy=True, input_name="y")

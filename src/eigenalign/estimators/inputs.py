@@ -1,0 +1,95 @@
+"""X as scikit-learn's users pass it, turned into a model's features."""
+
+import sys
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+from sklearn.utils.validation import check_array, validate_data
+
+from eigenalign.core.arrays import Array
+from eigenalign.data.frames import as_table
+from eigenalign.data.model import FittedModel
+from eigenalign.data.tables.matching import inputs
+from eigenalign.data.tables.table import Table
+from eigenalign.encoders.cells import Cells
+from eigenalign.errors import InputError
+from eigenalign.limits import MOST_CELLS
+from eigenalign.notices import Notice
+from eigenalign.options import Reading
+
+
+def numbers(estimator: Any, X: Any, *, reset: bool) -> Array:
+    """X as a dense array of finite numbers. A fit, with `reset`, gets a copy of its own."""
+    return validate_data(estimator, _dense(X), dtype=np.float64, copy=reset, reset=reset)
+
+
+def as_in_training(estimator: Any, X: Any, model: FittedModel, reading: Reading) -> Array:
+    """The features of rows that must have the columns of the fit, in their order."""
+    if not model.header:
+        return numbers(estimator, X, reset=False)
+    if isinstance(X, pd.DataFrame):
+        validate_data(estimator, X, skip_check_array=True, reset=False)
+        _check_names(as_table(X).names, model.header, unnamed=_is_unnamed(X))
+    else:
+        X = pd.DataFrame(numbers(estimator, X, reset=False))
+    return _encoded(Table.of(X, None), model, reading)
+
+
+def by_name(X: Any, model: FittedModel, reading: Reading) -> Array:
+    """The features of rows that have the model's columns among others, as in a file."""
+    if isinstance(X, pd.DataFrame) and not _is_unnamed(X):
+        return _encoded(as_table(X), model, reading)
+    if not isinstance(X, pd.DataFrame):
+        X = check_array(_dense(X), dtype=np.float64, input_name="X")
+        if X.shape[1] == len(model.schema.columns) and not model.header:
+            return X
+    return _encoded(Table.of(pd.DataFrame(X), None), model, reading)
+
+
+def warn(notices: Iterable[Notice]) -> None:
+    """Raise each notice as a warning, at the line of the user's program that caused it."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
+        frame, level = frame.f_back, level + 1
+    for notice in notices:
+        warnings.warn(notice["message"], stacklevel=level)
+
+
+def _encoded(table: Table, model: FittedModel, reading: Reading) -> Array:
+    encoded = model.schema.encode(Cells(table.frame, reading), inputs(table, model))
+    warn(table.notices + encoded.notices)
+    return encoded.features
+
+
+def _dense(X: Any) -> Any:
+    if not bool(issparse(X)):
+        return X
+    if (cells := int(np.prod(X.shape))) > MOST_CELLS:
+        raise InputError(
+            f"X has {cells:,} cells once it is dense, and the limit is {MOST_CELLS:,}. Reduce its "
+            "columns first, as TruncatedSVD does, or pass its kernel matrix."
+        )
+    return X.toarray()
+
+
+def _is_unnamed(frame: pd.DataFrame) -> bool:
+    return frame.columns.equals(pd.RangeIndex(frame.shape[1]))
+
+
+def _check_names(names: list[str], expected: list[str], *, unnamed: bool) -> None:
+    """scikit-learn checks names that are text. Other names must match just as well."""
+    positions = [str(place) for place in range(len(expected))]
+    as_array = (unnamed or expected == positions) and set(names) != set(expected)
+    if names != expected and not as_array:
+        given, wanted = next(
+            pair for pair in zip(names, expected, strict=True) if len(set(pair)) > 1
+        )
+        raise InputError(
+            f"The feature names must be those of the fit, in the same order, but {given!r} "
+            f"stands where {wanted!r} did. Select the columns as they were in training."
+        )

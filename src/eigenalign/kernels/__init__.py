@@ -1,0 +1,1 @@
+"""Kernels as values that add, multiply and scale, and the fitting of their parameters."""

@@ -1,0 +1,10 @@
+"""The families that a `Kernel` can name."""
+
+from importlib import import_module
+
+from eigenalign.kernels.family import Family
+
+for _module in ("stationary", "products", "networks", "given", "combined"):
+    import_module(f"{__name__}.{_module}")
+
+FAMILIES = Family.by_name

@@ -1,0 +1,66 @@
+"""Sums and products of kernels."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from eigenalign.core.arrays import Array
+from eigenalign.errors import InputError
+from eigenalign.kernels.family import Family, Rule, parameter
+
+if TYPE_CHECKING:
+    from eigenalign.kernels.kernel import Kernel
+
+_KERNELS = Rule(
+    "a list of kernels",
+    lambda terms: isinstance(terms, list) and bool(terms) and all(map(callable, terms)),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Sum(Family, name="sum"):
+    """k1 + k2 + ..."""
+
+    terms: "list[Kernel]" = parameter(_KERNELS)
+
+    sign: ClassVar[str] = "+"
+
+    def __post_init__(self) -> None:
+        if not all(term.form.takes_features for term in self.terms):
+            raise InputError("A precomputed kernel stands alone. Combine the matrices themselves.")
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        values = self.terms[0](a, b)
+        for term in self.terms[1:]:
+            values = self._join(values, term(a, b))
+        return values
+
+    def matrix(self, a: Array, b: Array) -> Array:
+        return self(a, b)
+
+    def diagonal(self, a: Array) -> Array:
+        values = self.terms[0].diagonal(a)
+        for term in self.terms[1:]:
+            values = self._join(values, term.diagonal(a))
+        return values
+
+    def shown(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        return {"terms": f" {self.sign} ".join(map(repr, self.terms))}
+
+    def text(self, arguments: list[str]) -> str:
+        terms, *rest = arguments
+        return f"({', '.join([terms.removeprefix('terms='), *rest])})"
+
+    def _join(self, values: Array, more: Array) -> Array:
+        values += more
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Product(Sum, name="product"):
+    """k1 k2 ..."""
+
+    sign = "*"
+
+    def _join(self, values: Array, more: Array) -> Array:
+        values *= more
+        return values

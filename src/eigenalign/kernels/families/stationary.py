@@ -1,0 +1,120 @@
+"""Kernels that depend on a distance alone."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from eigenalign.core.arrays import Array, full, namespace
+from eigenalign.core.distances import manhattan, squared_euclidean, typical
+from eigenalign.kernels.family import POSITIVE, Rule, Tunable, parameter
+
+_BANDWIDTH = Rule(POSITIVE.wanted, lambda v: POSITIVE.allows(v) or str(v) == "median")
+
+
+@dataclass(frozen=True, eq=False)
+class Stationary(Tunable):
+    """k = profile(distances), where the distances are squared Euclidean ones by default."""
+
+    gamma: float = parameter(_BANDWIDTH)
+
+    automatic = True
+    power = 1
+
+    @abstractmethod
+    def profile(self, distances: Array) -> Array:
+        """k at each of the distances."""
+
+    @abstractmethod
+    def decay(self, distances: Array, values: Array) -> Array:
+        """Minus the profile's derivative, given its `values`."""
+
+    def distances(self, a: Array, b: Array) -> Array:
+        return squared_euclidean(a, b)
+
+    def stretching(self, points: Array, weights: Array) -> Array:
+        """The derivative of sum_ij weights_ij distances_ij by the log of each column's scale."""
+        totals = weights.sum(axis=0) + weights.sum(axis=1)
+        return 2 * totals @ points**2 - 4 * np.sum(points * (weights @ points), axis=0)
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        return self.profile(self.distances(a, b))
+
+    def diagonal(self, a: Array) -> Array:
+        return full((a.shape[0],), 1.0, a)
+
+    def typical_gamma(self, rows: Array) -> float:
+        return 1 / typical(self.distances(rows, rows))
+
+
+@dataclass(frozen=True, eq=False)
+class _Exponentiated(Stationary):
+    """exp(-gamma distances)"""
+
+    def profile(self, distances: Array) -> Array:
+        return namespace(distances).exp(-self.gamma * distances)
+
+    def decay(self, distances: Array, values: Array) -> Array:
+        return self.gamma * values
+
+
+@dataclass(frozen=True, eq=False)
+class Rbf(_Exponentiated, name="rbf"):
+    """exp(-gamma ||x - x'||^2). A length scale l means gamma = 1 / (2 l^2)."""
+
+    power = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Matern(Stationary, name="matern"):
+    """p(s) exp(-s) with s = sqrt(2 nu) gamma ||x - x'||_2.
+
+    For nu = 1/2, 3/2 and 5/2, p is 1, 1 + s and 1 + s + s^2/3.
+    """
+
+    nu: float = parameter(Rule("0.5, 1.5 or 2.5", lambda v: v in (0.5, 1.5, 2.5)), 1.5)
+
+    variants = ({"nu": 1.5}, {"nu": 2.5})
+
+    def profile(self, distances: Array) -> Array:
+        s = self._reduced(distances)
+        values = namespace(s).exp(-s)
+        if self.nu > 0.5:
+            values *= 1 + s if self.nu == 1.5 else 1 + s * (1 + s / 3)
+        return values
+
+    def decay(self, distances: Array, values: Array) -> Array:
+        s, rate = self._reduced(distances), self.nu * self.gamma**2
+        if self.nu == 0.5:  # at distance 0 there is a kink, but nothing to stretch
+            return rate * np.divide(values, s, out=np.zeros_like(s), where=s > 0)
+        return rate * values * (1 / (1 + s) if self.nu == 1.5 else (1 + s) / (3 + s * (3 + s)))
+
+    def typical_gamma(self, rows: Array) -> float:
+        return float(typical(self.distances(rows, rows)) ** -0.5)
+
+    def _reduced(self, distances: Array) -> Array:
+        s = namespace(distances).sqrt(distances)
+        s *= math.sqrt(2 * self.nu) * self.gamma
+        return s
+
+
+@dataclass(frozen=True, eq=False)
+class Exponential(Matern, name="exponential"):
+    """exp(-gamma ||x - x'||_2)"""
+
+    nu: float = field(default=0.5, init=False)
+
+    variants = ({},)  # type: ignore[assignment]
+
+
+@dataclass(frozen=True, eq=False)
+class Laplace(_Exponentiated, name="laplace"):
+    """exp(-gamma ||x - x'||_1)"""
+
+    def distances(self, a: Array, b: Array) -> Array:
+        return manhattan(a, b)
+
+    def stretching(self, points: Array, weights: Array) -> Array:
+        single = (np.ascontiguousarray(column[:, None]) for column in points.T)
+        return np.array([np.vdot(weights, manhattan(column, column)) for column in single])

@@ -1,0 +1,98 @@
+"""What a family of kernels has to say about itself. Its parameters are its dataclass fields."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import MISSING, dataclass, field
+from numbers import Integral, Real
+from typing import Any, ClassVar, NamedTuple
+
+from eigenalign.core.arrays import Array, block_length, namespace, slices
+from eigenalign.core.sample import Sample
+
+
+class Rule(NamedTuple):
+    """What a parameter must be, in words and as a test."""
+
+    wanted: str
+    allows: Callable[[Any], bool]
+
+
+POSITIVE = Rule("a positive number", lambda v: isinstance(v, Real) and 0 < float(v) < math.inf)
+NOT_NEGATIVE = Rule("0 or more", lambda v: v == 0 or POSITIVE.allows(v))
+COUNT = Rule("a whole number from 1", lambda v: isinstance(v, Integral) and int(v) >= 1)
+
+
+def parameter(rule: Rule, default: Any = MISSING) -> Any:
+    """A field that `Kernel` checks against `rule`."""
+    return field(default=default, metadata={"rule": rule})
+
+
+@dataclass(frozen=True, eq=False)
+class Family(ABC):
+    """`class Cauchy(Family, name="cauchy")` makes `Kernel("cauchy")` and `--kernel cauchy` work."""
+
+    by_name: ClassVar[dict[str, type["Family"]]] = {}
+
+    variants: ClassVar[tuple[dict[str, Any], ...]] = ({},)
+    """The parameters that a search tries when it is given only the name."""
+    automatic: ClassVar[bool] = False
+    """Whether "auto" includes it."""
+    takes_features: ClassVar[bool] = True
+    """Whether rows are points, which can be scaled, and not kernel values already."""
+    affine: ClassVar[bool] = False
+    """Whether moving the inputs' origin changes nothing but the intercept."""
+
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        if name:
+            Family.by_name[name] = cls
+
+    @abstractmethod
+    def __call__(self, a: Array, b: Array) -> Array:
+        """The values (m, n) between a few rows a (m, p) and rows b (n, p)."""
+
+    def matrix(self, a: Array, b: Array) -> Array:
+        """The same for any number of rows, with little memory beside the result."""
+        matrix = namespace(a).empty((a.shape[0], b.shape[0]), dtype=a.dtype, device=a.device)
+        for rows in slices(a.shape[0], max(block_length(b.shape[0], a), a.shape[1])):
+            matrix[rows] = self(a[rows], b)
+        return matrix
+
+    def diagonal(self, a: Array) -> Array:
+        """k(x, x) for each row, shape (m,)."""
+        xp = namespace(a)
+        blocks = (self(a[rows], a[rows]) for rows in slices(a.shape[0], 64))
+        return xp.concat([xp.linalg.diagonal(block) for block in blocks])
+
+    def centres(self, sample: Sample) -> Array:
+        """What a model keeps of the sample's rows."""
+        return sample.features
+
+    def arguments(self, features: Array, centres: Array) -> tuple[Array, Array]:
+        """What to call a kernel with, for its values between new rows and `centres`."""
+        return features, centres
+
+    def own_values(self, rows: Array, sample: Sample) -> Array:
+        """k(x, x) for a sample, whose features `rows` are as this family sees them."""
+        return self.diagonal(rows)
+
+    def shown(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """The numbers and words that describe a kernel of these `parameters` to a reader."""
+        return parameters
+
+    def text(self, arguments: list[str]) -> str:
+        """The kernel's `repr`, given each of its arguments as name=value."""
+        name = next(name for name, family in self.by_name.items() if family is type(self))
+        return f"{name}({', '.join(arguments)})"
+
+
+@dataclass(frozen=True, eq=False)
+class Tunable(Family):
+    """A family whose bandwidth, gamma, a search can move."""
+
+    power: ClassVar[int]
+    """Gamma is one over this power of a length."""
+
+    @abstractmethod
+    def typical_gamma(self, rows: Array) -> float:
+        """A gamma whose length is typical of these rows."""

@@ -1,0 +1,5 @@
+"""The largest table that is taken."""
+
+MOST_ROWS = 5_000_000
+MOST_CELLS = 200_000_000
+"""Before encoding, and after it."""

@@ -1,0 +1,213 @@
+"""What a user may choose, declared once. Flags, config keys and arguments all derive from this.
+
+It loads no numerical library, so that --help answers at once.
+"""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import MISSING, dataclass, field, fields
+from numbers import Integral
+from typing import Any, Self
+
+from eigenalign.errors import InputError
+
+_on_command_line = ContextVar("on_command_line", default=False)
+
+
+@dataclass(frozen=True)
+class Option:
+    """How a field appears to users. Its name is its config key and, after --, its flag."""
+
+    kind: type
+    help: str
+    metavar: str | None = None
+    several: bool = False
+    choices: tuple[str, ...] = ()
+    above: float | None = None
+    least: float | None = None
+    most: float | None = None
+    argument: str | None = None
+    """Its name in the estimators, if they take it."""
+    argument_help: str | None = None
+    """What the estimators' docstring says of it, if `help` is not enough."""
+
+
+def option(default: Any, kind: type, help: str, **more: Any) -> Any:
+    """A field that is an `Option`."""
+    return field(default=default, metadata={"option": Option(kind, help, **more)})
+
+
+@dataclass(frozen=True, eq=False)
+class OptionGroup:
+    def __post_init__(self) -> None:
+        for name, declared, default in self.declared():
+            value = getattr(self, name)
+            if value is not None or default is not None:
+                _check(name, declared, value)
+
+    @classmethod
+    def declared(cls) -> list[tuple[str, Option, Any]]:
+        """Each option's name, declaration and default."""
+        return [(one.name, one.metadata["option"], one.default) for one in fields(cls)]
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> Self:
+        """This group's options, from a mapping that may hold others too."""
+        return cls(**{one.name: values[one.name] for one in fields(cls) if one.name in values})
+
+
+@dataclass(frozen=True, eq=False)
+class Roles(OptionGroup):
+    """columns"""
+
+    target: Sequence[str] = option(MISSING, str, "what to predict", metavar="COL", several=True)
+    group: str | None = option(
+        None, str, "rows with one value here are held out together", metavar="COL"
+    )
+    weight: str | None = option(None, str, "how much each row counts", metavar="COL")
+    drop: Sequence[str] = option((), str, "never use as an input", metavar="COL", several=True)
+    keep: Sequence[str] = option(
+        (),
+        str,
+        "use though it looks like an identifier",
+        metavar="COL",
+        several=True,
+        argument="keep",
+        argument_help="columns of a DataFrame to use though they look like identifiers",
+    )
+    task: str = option(
+        "auto", str, "what the target holds", choices=("auto", "regression", "classes")
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Reading(OptionGroup):
+    """reading the file, where it is ambiguous"""
+
+    header: int | None = option(
+        None,
+        int,
+        "the line that names the columns; 0 for none",
+        metavar="LINE",
+        least=0,
+        most=10_000,
+    )
+    separator: str | None = option(None, str, "a character, tab or space", metavar="CHAR")
+    decimal: str | None = option(
+        None,
+        str,
+        "the decimal mark of numbers in text: . or ,",
+        metavar="MARK",
+        choices=(".", ","),
+        argument="decimal",
+    )
+    dates: str | None = option(
+        None,
+        str,
+        "whether the day or the month comes first",
+        choices=("dmy", "mdy"),
+        argument="dates",
+    )
+    encoding: str = option("utf-8-sig", str, "of a text file that is not UTF-8", metavar="NAME")
+    sheet: str | None = option(None, str, "of a workbook", metavar="NAME")
+
+
+@dataclass(frozen=True, eq=False)
+class Search(OptionGroup):
+    """search and computing"""
+
+    kernel: Any = option(
+        "auto",
+        str,
+        "families to compare, or precomputed",
+        metavar="NAME",
+        several=True,
+        argument="kernel",
+        argument_help='"auto", a name such as "rbf" or "precomputed", a Kernel, a function of two '
+        "arrays of rows, or a list of these to compare",
+    )
+    gamma: float | None = option(None, float, "fix the bandwidth", above=0, argument="gamma")
+    ridges: Sequence[float] | None = option(
+        None, float, "try only these ridges", metavar="Z", several=True, least=0, argument="alphas"
+    )
+    intercept: bool = option(
+        True, bool, "fit a constant term that is not penalised", argument="fit_intercept"
+    )
+    scaling: str = option(
+        "auto",
+        str,
+        "of the inputs; auto compares both, and a length scale for each column",
+        choices=("auto", "standard", "none"),
+        argument="scaling",
+    )
+    route: str = option(
+        "auto",
+        str,
+        "auto is dense to 10,000 rows",
+        choices=("auto", "dense", "low-rank"),
+        argument="route",
+    )
+    landmarks: int = option(
+        2000,
+        int,
+        "the size of the low-rank route",
+        metavar="N",
+        least=1,
+        most=10_000,
+        argument="landmarks",
+    )
+    device: str = option("cpu", str, "cpu or cuda", argument="device")
+    seed: int = option(
+        0, int, "fixes every random draw", metavar="N", least=0, argument="random_state"
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Goal(OptionGroup):
+    """forecast"""
+
+    wanted: float | None = option(
+        None, float, "estimate the rows that this error takes", metavar="MSE", above=0
+    )
+
+
+GROUPS: tuple[type[OptionGroup], ...] = (Roles, Reading, Search, Goal)
+"""A group's docstring heads it in --help."""
+SHARED = ("seed", "device")
+"""The options that a config sets at its top level, for the paper and for all studies."""
+
+
+@contextmanager
+def on_command_line() -> Iterator[None]:
+    """Within this, messages name an option by its flag, and not by its argument."""
+    token = _on_command_line.set(True)
+    try:
+        yield
+    finally:
+        _on_command_line.reset(token)
+
+
+def spelled(name: str, value: str | None = None) -> str:
+    """An option, with a value if one is given, as the user would write it."""
+    if _on_command_line.get():
+        return f"--{name}" if value is None else f"--{name} {shlex.quote(value)}"
+    declared = next(one for group in GROUPS for key, one, _ in group.declared() if key == name)
+    argument = declared.argument or name
+    return argument if value is None else f"{argument}={[value] if declared.several else value!r}"
+
+
+def _check(name: str, declared: Option, value: Any) -> None:
+    """Refuse a wrong choice or count. Kernels and ridges are checked by the code that uses them."""
+    if declared.choices and value not in declared.choices:
+        wanted = "one of " + ", ".join(map(repr, declared.choices))
+    elif declared.kind is int and not (
+        isinstance(value, Integral)
+        and (declared.least or 0) <= int(value) <= (declared.most or int(value))
+    ):
+        wanted = f"a whole number from {declared.least}"
+        wanted += f" to {declared.most:,}" if declared.most else ""
+    else:
+        return
+    raise InputError(f"{spelled(name)} must be {wanted}, not {value!r}.")

@@ -1,0 +1,149 @@
+"""Answer Snakemake's questions about a job from the plan's steps."""
+
+import hashlib
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+from eigenalign.pipeline import receipts
+from eigenalign.pipeline.locations import WORKFLOW
+from eigenalign.pipeline.resources import Cost
+from eigenalign.pipeline.steps import Step, steps_in, substituted, upstream
+
+Outputs = Mapping[str, Any]
+"""A rule's or a step's files by name. A name stands for one file or for a list."""
+
+
+class Plan:
+    """All steps that may be asked for. `patterns(rule)` gives a rule's output patterns."""
+
+    def __init__(
+        self, steps: Any, cache: Path, patterns: Callable[[str], Outputs], *, submitting: bool
+    ) -> None:
+        self.steps = {(step.rule, step.wildcard): step for step in upstream(steps)}
+        self.cache, self._patterns, self._submitting = cache, patterns, submitting
+        self._rules: dict[str, RulePlan] = {}
+
+    def __getitem__(self, rule: str) -> "RulePlan":
+        return self._rules.setdefault(rule, RulePlan(self, rule))
+
+    def outputs(self, step: Step) -> Outputs:
+        """The files that a step writes."""
+
+        def filled(pattern: Any) -> Any:
+            if isinstance(pattern, list):
+                return [filled(one) for one in pattern]
+            return str(pattern).format(key=step.wildcard, name=step.wildcard)
+
+        return {name: filled(pattern) for name, pattern in self._patterns(step.rule).items()}
+
+    def files(self, steps: Any) -> list[str]:
+        """The outputs of a step, or of all in a collection."""
+        return _flat(files for step in steps_in(steps) for files in self.outputs(step).values())
+
+    def receipt(self, step: Step) -> str | None:
+        """Where a step with a fixed path records its key."""
+        if step.name is None:
+            return None
+        place = hashlib.sha256(self.files(step)[0].encode()).hexdigest()[:20]
+        return f"{self.cache}/receipts/{place}.json"
+
+    def overdue(self, step: Step) -> list[str]:
+        """An input that is newer than the step's outputs if those are stale, else nothing.
+
+        Modification times are the one trigger that survives the loss of .snakemake/.
+        """
+        receipt, files = self.receipt(step), self.files(step)
+        if not (receipt and self._submitting and any(Path(file).exists() for file in files)):
+            return []
+        current = receipts.matches(receipt, step.key, files)
+        return [] if current else [str(self.cache / Path(self._now.name).name)]
+
+    @cached_property
+    def _now(self) -> IO[bytes]:
+        self.cache.mkdir(parents=True, exist_ok=True)
+        return tempfile.NamedTemporaryFile(dir=self.cache, prefix="outdated-")
+
+
+class RulePlan:
+    """The functions of wildcards that one rule's directives need."""
+
+    def __init__(self, plan: Plan, rule: str) -> None:
+        self._plan, self._rule = plan, rule
+        self._read_from: set[str] = set()
+
+    @property
+    def names(self) -> str:
+        """A pattern for the wildcards that this rule has steps for."""
+        known = [wildcard for rule, wildcard in self._plan.steps if rule == self._rule]
+        return "|".join(map(re.escape, known)) or "(?!)"
+
+    def reads_all(self, *outputs: str) -> Callable[[Sequence[str]], list[str]]:
+        """The files of each output "rule.name" that a job's step needs."""
+        names = dict(output.split(".") for output in outputs)
+        self._read_from.update(names)
+
+        def files(wildcards: Sequence[str]) -> list[str]:
+            sources = (one for one in self._step(wildcards).sources if one.rule in names)
+            return _flat(self._plan.outputs(one)[names[one.rule]] for one in sources)
+
+        return files
+
+    def reads(self, *outputs: str) -> Callable[[Sequence[str]], str | list[str]]:
+        """The same where that is one file, or none."""
+        files = self.reads_all(*outputs)
+        return lambda wildcards: next(iter(files(wildcards)), [])
+
+    def outdated(self, wildcards: Sequence[str]) -> list[str]:
+        """An input that forces a result with a fixed name to be rebuilt, if its receipt fails."""
+        return self._plan.overdue(self._step(wildcards))
+
+    def params(self, wildcards: Sequence[str]) -> dict[str, Any]:
+        def paths(source: Step) -> Any:
+            outputs = self._plan.outputs(source)
+            return outputs if len(outputs) > 1 else next(iter(outputs.values()))
+
+        step = self._step(wildcards)
+        if unread := {source.rule for source in step.sources} - self._read_from:
+            raise LookupError(f"The rule {self._rule} does not list its inputs from {unread}.")
+        arguments = substituted(step.arguments, paths) | step.hints
+        return {"arguments": arguments, "key": step.key, "receipt": self._plan.receipt(step)}
+
+    def threads(self, wildcards: Sequence[str]) -> int:
+        return self._cost(wildcards).threads
+
+    def memory(self, wildcards: Sequence[str], attempt: int) -> int:
+        return self._cost(wildcards).megabytes * attempt
+
+    def runtime(self, wildcards: Sequence[str], attempt: int) -> int:
+        return self._cost(wildcards).minutes * attempt
+
+    def gpus(self, wildcards: Sequence[str]) -> int:
+        return int(self._step(wildcards).arguments.get("device", "").startswith("cuda"))
+
+    def group(self, name: str | None) -> Callable[[Sequence[str]], str | None]:
+        """Put the small jobs in the group `name`, and leave the others on their own."""
+        return lambda wildcards: name if self._cost(wildcards).small else None
+
+    def environment(self, wildcards: Sequence[str]) -> str:
+        """The conda environment: one with PyTorch only for the jobs that import it."""
+        step = self._step(wildcards)
+        official = step.arguments.get("source", "npz") not in ("npz", "mlxtend")
+        torchvision = official and not (step.hints["path"] or "").lower().endswith(".npz")
+        torch = torchvision or step.arguments.get("device", "cpu") != "cpu"
+        return str(WORKFLOW / "envs" / ("torch.yaml" if torch else "eigenalign.yaml"))
+
+    def _cost(self, wildcards: Sequence[str]) -> Cost:
+        return self._step(wildcards).cost
+
+    def _step(self, wildcards: Sequence[str]) -> Step:
+        return self._plan.steps[self._rule, wildcards[0] if wildcards else ""]
+
+
+def _flat(entries: Iterable[str | list[str]]) -> list[str]:
+    """Each file once."""
+    files = (file for one in entries for file in ([one] if isinstance(one, str) else one))
+    return list(dict.fromkeys(files))

@@ -1,0 +1,219 @@
+"""Choose among given kernels by successive halving: many on few rows, then few on many.
+
+Every candidate is scored by its exact held-out error. The final ridge is left to the full
+decomposition, where all ridges cost the same as one.
+"""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from eigenalign.core.arrays import floats, threads_for, to_numpy
+from eigenalign.core.direct import direct_residuals
+from eigenalign.core.sample import Sample
+from eigenalign.core.solvers import Solver
+from eigenalign.data.dataset import Dataset
+from eigenalign.kernels.kernel import Kernel
+from eigenalign.options import Search
+from eigenalign.study.choice import Candidate, Proposal
+from eigenalign.study.entries import Entry
+from eigenalign.study.ridges import RIDGE_GRID, scan_ridges
+from eigenalign.study.routing import dense_solver, is_low_rank
+from eigenalign.study.scaling import Scalings
+
+_log = logging.getLogger(__name__)
+_FIRST_ROWS, _SECOND_ROWS, _LAST_ROWS, _LAST_ROWS_LOW_RANK = 500, 1000, 4000, 12_000
+_SURVIVORS, _RESCALED = 4, 2
+_FEW_COLUMNS = 3
+_WIDEST_SEARCH = 8  # doublings of the length scale
+_WORTHWHILE = 1e-3  # a relative gain
+
+
+@dataclass(frozen=True, eq=False)
+class FixedKernels:
+    """The proposer of kernels that have a formula, at their best scaling and bandwidth."""
+
+    entries: list[Entry]
+    search: Search
+
+    def propose(self, dataset: Dataset) -> Proposal:
+        low_rank = is_low_rank(len(dataset.sample), self.search)
+        rows = dataset.sample.drawn(
+            _LAST_ROWS_LOW_RANK if low_rank else _LAST_ROWS, self.search.seed
+        )
+        layout = dataset.schema.layout
+        entries = [replace(entry, kernel=entry.kernel.located(layout)) for entry in self.entries]
+        halving = _Halving(rows, self.search)
+        return Proposal(halving.run(entries, low_rank=low_rank), halving.compared)
+
+
+class _Halving:
+    def __init__(self, sample: Sample, search: Search) -> None:
+        self.sample, self.search, self.solver = sample, search, dense_solver(search)
+        self.scalings = Scalings(sample, intercept=self.solver.intercept)
+        self.compared: list[Candidate] = []
+
+    def run(self, entries: list[Entry], *, low_rank: bool) -> Candidate:
+        first = self.sample.drawn(_FIRST_ROWS, self.search.seed)
+        field = [start for entry in entries for start in self._starts(entry, first)]
+        if len(field) == 1 and not field[0].tuned:
+            return field[0]
+        field = self._round(field, first, lambda one: self._best_bandwidth(one, first, 1.0))
+        field = sorted(field + self._per_column(entries, field, first), key=_standing)
+        second = self.sample.drawn(_SECOND_ROWS, self.search.seed)
+        if len(second) > len(first):
+            field = self._round(_survivors(field), second, lambda one: self._rescaled(one, second))
+            field = self._round(field[:2], second, lambda c: self._best_bandwidth(c, second, 0.5))
+        if low_rank:
+            return self._round(field[:3], self.sample, self._sketched)[0]
+        if len(self.sample) == len(second):
+            return field[0]
+        leader = self._round(field, self.sample, lambda one: self._direct(one, 1))[0]
+        return self._round([leader], self.sample, lambda one: self._direct(one, 6))[0]
+
+    def _starts(self, entry: Entry, rows: Sample) -> list[Candidate]:
+        """The entry on each of its scalings, at a bandwidth that is typical of the rows."""
+        starts = []
+        for scaling in entry.scalings:
+            kernel = self.scalings.applied(entry.kernel, scaling)
+            kernel = (kernel.suited_to if entry.tuned else kernel.resolved)(rows.features)
+            starts.append(Candidate(kernel, scaling, entry.tuned))
+        return starts
+
+    def _per_column(
+        self, entries: list[Entry], field: list[Candidate], rows: Sample
+    ) -> list[Candidate]:
+        """A length scale for each column, for the first entry and for the best of the others.
+
+        Irrelevant columns hurt smooth kernels most, so the first, the smoothest, always gets them.
+        """
+        eligible = [_form_of(entry.kernel) for entry in entries if entry.per_column]
+        if not (eligible and self.scalings.allow_per_column(rows)):
+            return []
+        kernels = {_form_of(one.kernel): one.kernel for one in field}
+        others = [form for form in kernels if form in eligible[1:]]
+
+        def fitted(start: Candidate) -> Candidate:
+            kernel = self.scalings.per_column(start.kernel, rows)
+            return self._best_bandwidth(replace(start, kernel=kernel), rows, 1.0)
+
+        forms = [eligible[0], *others[:_RESCALED]]
+        return self._round(
+            [Candidate(kernels[one], "per-column", True) for one in forms], rows, fitted
+        )
+
+    def _round(
+        self, field: list[Candidate], rows: Sample, improved: Callable[[Candidate], Candidate]
+    ) -> list[Candidate]:
+        """The field, improved and best first."""
+        _log.info("tuning %d of the kernels on %s rows", len(field), f"{len(rows):,}")
+        with threads_for(len(rows)):
+            field = sorted(map(improved, field), key=_standing)
+        self.compared += field
+        return field
+
+    def _scored(self, start: Candidate, kernel: Kernel, rows: Sample, solver: Solver) -> Candidate:
+        scan = scan_ridges(kernel, solver.modes(kernel, rows), rows, self.search)
+        return replace(start, kernel=kernel, rows=len(rows), ridge=scan.ridge, score=scan.score)
+
+    def _rescaled(self, start: Candidate, rows: Sample) -> Candidate:
+        kernel = start.kernel
+        if start.scaling == "per-column":
+            kernel = self.scalings.refitted(kernel, start.ridge, rows)
+        return self._scored(start, kernel, rows, self.solver)
+
+    def _best_bandwidth(self, start: Candidate, rows: Sample, step: float) -> Candidate:
+        """The best on a grid that widens for as long as its best lies on an edge."""
+
+        @cache
+        def at(doublings: float) -> Candidate:
+            if start.rows == len(rows) and not doublings:
+                return start
+            return self._scored(start, start.kernel.widened(doublings), rows, self.solver)
+
+        if not start.tuned:
+            return at(0)
+        # In few dimensions, a far narrower kernel may see detail that the near ones all miss.
+        leaps = (-2, -4, -6) if not start.rows and rows.features.shape[1] <= _FEW_COLUMNS else ()
+        place = min((0.0, *leaps), key=lambda leap: _standing(at(leap)))
+        for direction in (step, -step):
+            while at(place + direction).score < (1 - _WORTHWHILE) * at(place).score:
+                place += direction
+                if abs(place) >= _WIDEST_SEARCH:
+                    return replace(at(place), on_edge=True)
+        return replace(at(place), on_edge=False)
+
+    def _sketched(self, start: Candidate) -> Candidate:
+        """The better of two bandwidths on the low-rank route, which favours wide kernels."""
+        count, tried = self.search.landmarks // 2 or 1, []
+        for doublings in (0, 1) if start.tuned else (0,):
+            kernel = start.kernel.widened(doublings)
+            solver = self.solver.sketched(kernel, self.sample, count, self.search.seed)
+            tried.append(self._scored(start, kernel, self.sample, solver))
+        return min(tried, key=lambda candidate: candidate.score)
+
+    def _direct(self, start: Candidate, budget: int) -> Candidate:
+        """Move the bandwidth and the ridge together, at one Cholesky factor for each try."""
+        from scipy.optimize import minimize
+
+        sample, solver, ridges = self.sample, self.solver, self.search.ridges
+
+        @cache
+        def at(doublings: float, decades: float) -> Candidate:
+            if start.rows == len(sample) and not (doublings or decades):
+                return start
+            kernel = start.kernel.widened(doublings)
+            # A wider kernel has smaller eigenvalues, so the best ridge falls along with them.
+            ridge = start.ridge * 10**decades / 4**doublings
+            ridge = max(ridge, RIDGE_GRID[0] * kernel.trace(sample))
+            if ridges is not None:
+                ridge = min(floats(ridges).ravel(), key=lambda given: abs(given - ridge))
+            try:
+                matrix = solver.matrix(kernel, sample)
+                found = direct_residuals(matrix, sample, ridge, intercept=solver.intercept)
+            except np.linalg.LinAlgError:
+                return self._scored(start, kernel, sample, solver)
+            score = sample.score(to_numpy(found))
+            return replace(start, kernel=kernel, rows=len(sample), ridge=ridge, score=score)
+
+        if budget == 1 or not start.tuned:
+            return at(0, 0)
+        settings: Any = {"maxfev": budget, "initial_simplex": [[0, 0], [-0.6, 0], [0, -0.4]]}
+        tried: list[Candidate] = []
+
+        def score(point: Any) -> float:
+            tried.append(at(*point.tolist()))
+            return tried[-1].score
+
+        minimize(score, np.zeros(2), method="Nelder-Mead", options=settings)
+        return min(tried, key=lambda candidate: candidate.score)
+
+
+def _form_of(kernel: Kernel) -> str:
+    """What a kernel is, apart from its bandwidth and its scaling."""
+    return repr([kernel.family, {k: v for k, v in kernel.shown.items() if k != "gamma"}])
+
+
+def _standing(candidate: Candidate) -> float:
+    """The score to rank by, to four digits, so that rounding error never decides.
+
+    Length scales for each column were fitted on rows that also score them. By Akaike's rule, each
+    is charged two parts in n.
+    """
+    stretch = candidate.kernel.stretch if candidate.scaling == "per-column" else None
+    scales = 0 if stretch is None else np.count_nonzero(stretch)
+    charged = candidate.score * (1 + 2 * scales / candidate.rows)
+    return float(f"{charged + 1e-14:.4g}")
+
+
+def _survivors(field: list[Candidate]) -> list[Candidate]:
+    """The best few, and among them one without per-column scales.
+
+    Those scales were fitted on the rows that score them, so the first round flatters them.
+    """
+    plain = [one for one in field if one.scaling != "per-column"][:1]
+    return plain + [one for one in field if one not in plain][: _SURVIVORS - len(plain)]

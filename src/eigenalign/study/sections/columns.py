@@ -1,0 +1,30 @@
+"""What was done to each of the user's columns."""
+
+import pandas as pd
+
+from eigenalign.study.evidence import Evidence
+from eigenalign.study.findings import Findings
+from eigenalign.study.page import Page
+
+_USES = {
+    "target": "predicted",
+    "drop": "set aside",
+    "group": "its rows are held out together",
+    "weight": "weighs the rows",
+}
+_SHOWN = 100
+
+
+def table(evidence: Evidence) -> pd.DataFrame:
+    dataset = evidence.dataset
+    given = [(name, role, _USES[role], 0) for name, role in dataset.roles.items()]
+    inputs = [(c.name, c.description, c.treatment, c.width) for c in dataset.schema.columns]
+    return pd.DataFrame(given + inputs, columns=["column", "kind", "treatment", "inputs"])
+
+
+def show(page: Page, findings: Findings) -> None:
+    columns = findings.tables["columns"]
+    page.heading("What was done to each column")
+    page.grid(columns.head(_SHOWN))
+    if len(columns) > _SHOWN:
+        page.paragraph("The rest are in tables/columns.parquet.")

@@ -1,0 +1,53 @@
+"""Every candidate kernel, in every round of the search."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eigenalign.study.choice import Candidate
+from eigenalign.study.evidence import Evidence
+from eigenalign.study.findings import Findings
+from eigenalign.study.page import Page
+
+
+def table(evidence: Evidence) -> pd.DataFrame:
+    proposal, scan = evidence.choice.proposal, evidence.scan
+    alone = replace(proposal.winner, rows=len(evidence.sample), ridge=scan.ridge, score=scan.score)
+    return pd.DataFrame([_row(candidate) for candidate in proposal.compared or [alone]])
+
+
+def _row(candidate: Candidate) -> dict[str, Any]:
+    shown = candidate.kernel.shown
+    varied = [f"{name}={value}" for name, value in shown.items() if name not in ("gamma", "offset")]
+    return {
+        "kernel": " ".join([candidate.kernel.family, *varied]),
+        "scaling": candidate.scaling,
+        "rows": candidate.rows,
+        "ridge": candidate.ridge,
+        "score": candidate.score,
+        "on_edge": candidate.on_edge,
+        "gamma": shown.get("gamma", np.nan),
+    }
+
+
+def show(page: Page, findings: Findings) -> None:
+    every = findings.tables["kernels"]
+    first = every[every.rows == every.rows.iloc[0]].drop_duplicates(["kernel", "scaling"])
+    names = first.kernel.unique().tolist()
+    page.heading("The kernels compared")
+    axes = page.figure(
+        "The held-out error of each candidate kernel",
+        "Every candidate at its best bandwidth and ridge, in the search's first round. The best "
+        "went on to more rows.",
+        height=0.8 + 0.25 * len(names),
+    )
+    for (scaling, rows), marker in zip(first.groupby("scaling"), "os^D", strict=False):
+        places = rows.kernel.map(names.index)
+        axes.plot(100 * rows.score, places, marker, label=f"scaling: {scaling}")
+    axes.set_yticks(range(len(names)), [name[:40] for name in names])
+    axes.set(xlabel=f"Held-out error on {first.rows.iloc[0]:,} rows (% of the variance)")
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    listed = every[["rows", "kernel", "scaling", "gamma", "ridge", "score"]]
+    page.grid(listed, folded_under="Every round of the search")

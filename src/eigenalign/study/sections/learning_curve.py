@@ -1,0 +1,90 @@
+"""The held-out error on a half, a quarter, an eighth and a sixteenth of the rows."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from eigenalign.core.arrays import to_numpy
+from eigenalign.core.streams import Stream
+from eigenalign.study.evidence import Evidence
+from eigenalign.study.findings import Findings
+from eigenalign.study.page import BLUE, RED, Page
+from eigenalign.study.ridges import RidgeScan, scan_ridges
+
+_log = logging.getLogger(__name__)
+_HALVINGS = 4
+_FEWEST_UNITS = 8
+_LARGEST_BLOCK = 200_000  # larger halves are skipped: together they would cost a second fit
+_ENOUGH_ROWS = 20_000  # at one size, over all blocks
+
+
+def table(evidence: Evidence) -> pd.DataFrame:
+    """Columns rows, mse and noise.
+
+    The units are dealt into disjoint blocks, each a sample of its own. Comparing a row's error
+    in its block with its error in the whole cancels most of the luck of which rows are hard.
+    """
+    _log.info("measuring the error on fewer rows")
+    sample, search, losses = evidence.sample, evidence.search, evidence.own_losses
+    kernel, solver = evidence.choice.kernel, evidence.choice.solver
+    error = float(sample.mean(losses))
+    curve = [(len(sample), error, _noise(evidence.scan))]
+    first = max(1, (len(sample) // _LARGEST_BLOCK).bit_length())
+    for count in (2**halvings for halvings in range(first, first + _HALVINGS)):
+        if sample.validation.count < _FEWEST_UNITS * count:
+            break
+        blocks = sample.validation.folds(count, Stream.LEARNING_CURVE.generator(search.seed))
+        needed = min(count, 1 + _ENOUGH_ROWS * count // len(sample))
+        errors, noises, before = [], [], 0.0
+        for places in (np.flatnonzero(blocks == block) for block in range(needed)):
+            rows = sample[places]
+            modes = solver.for_fewer(kernel, rows, search.seed).modes(kernel, rows)
+            scan = scan_ridges(kernel, modes, rows, search)
+            scored = places[scan.rows]
+            # A block has less trace, and its grid may be cut off sooner: align on the large end.
+            errors.append(sample.weights[scored].sum() * scan.errors.mean(axis=1)[::-1])
+            noises.append(_noise(scan))
+            before += sample.weights[scored] @ losses[scored]
+        after = sum(one[: min(map(len, errors))] for one in errors)
+        ratio = np.min(after) / (before or 1)
+        curve.append((len(sample) // count, error * ratio, sum(noises) / needed))
+    return pd.DataFrame(curve[::-1], columns=["rows", "mse", "noise"])
+
+
+def show(page: Page, findings: Findings) -> None:
+    curve, forecast = findings.tables["learning_curve"], findings.tables["forecast"]
+    rows, mse = curve.rows, findings.summary["mse"]
+    page.heading("Will more data help?")
+    axes = page.figure(
+        "The error by number of rows, measured and forecast",
+        "The forecast extends the measured curve toward a noise floor. Its band is meant to hold "
+        "the truth nine times in ten, if the new rows come from the same source.",
+    )
+    axes.plot(rows, curve.mse, "o-", color=BLUE, label="leave-one-out on subsets")
+    axes.plot(rows.iloc[-1], mse, "D", color="black", label="expected now")
+    if len(forecast):
+        reach = [forecast.mse - forecast.low, forecast.high - forecast.mse]
+        axes.plot([rows.iloc[-1], *forecast.rows], [mse, *forecast.mse], "--", color=RED)
+        axes.errorbar(
+            forecast.rows, forecast.mse, reach, fmt="s", color=RED, capsize=3, label="forecast"
+        )
+        page.grid(forecast)
+    axes.set(xscale="log", xlabel="Rows", ylabel="Mean squared error", ylim=(0, None))
+    ticks = [*rows, *forecast.rows]
+    axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks], fontsize=7.5)
+
+
+def _noise(scan: RidgeScan) -> float:
+    """The noise variance that gives the matching Gaussian process its highest likelihood."""
+    modes, ridges = scan.path.modes, scan.ridges[scan.ridges > 0][:, None]
+    if not len(ridges):
+        return 0.0
+    values, power = to_numpy(modes.eigenvalues), to_numpy(scan.path.projections) ** 2
+    freedom = modes.freedom
+    outside = np.maximum(np.sum(to_numpy(scan.path.weighted) ** 2, axis=0) - power.sum(axis=0), 0)
+    noises = (ridges / (values + ridges) @ power + outside * (not modes.complete)) / freedom
+    with np.errstate(divide="ignore"):
+        losses = freedom * np.log(noises) + np.log1p(values / ridges).sum(axis=1, keepdims=True)
+    best = np.take_along_axis(noises, losses.argmin(axis=0)[None], axis=0)
+    return float(best.mean() / np.mean(to_numpy(modes.roots) ** 2))

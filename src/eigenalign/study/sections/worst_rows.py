@@ -1,0 +1,40 @@
+"""The rows that add most to the error, each with the target that it misses most."""
+
+import numpy as np
+import pandas as pd
+
+from eigenalign.core.targets import class_places
+from eigenalign.study.evidence import Evidence
+from eigenalign.study.findings import Findings
+from eigenalign.study.page import Page
+
+_COUNT = 15
+
+
+def table(evidence: Evidence) -> pd.DataFrame:
+    dataset, sample, residuals = evidence.dataset, evidence.sample, evidence.residuals
+    losses = sample.weights * np.mean(residuals**2, axis=1)
+    rows = np.argsort(-losses, kind="stable")[:_COUNT]
+    values = [sample.targets[rows], sample.targets[rows] - residuals[rows]]
+    if dataset.classes is None:
+        places = np.argmax(residuals[rows] ** 2 / sample.variances, axis=1)
+        actual, predicted = (one[np.arange(len(rows)), places] for one in values)
+    else:
+        places = np.zeros(len(rows), int)
+        actual, predicted = (np.array(dataset.classes)[class_places(one)] for one in values)
+    return pd.DataFrame(
+        {
+            "row": dataset.ids[rows],
+            "target": np.array(dataset.targets)[places],
+            "actual": actual,
+            "predicted": predicted,
+            "share_of_error": losses[rows] / (losses.sum() or 1),
+        }
+    )
+
+
+def show(page: Page, findings: Findings) -> None:
+    rows = findings.tables["worst_rows"]
+    page.paragraph("These rows are predicted worst. Check them for mistakes in the data.")
+    shares = {"% of the error": 100 * rows.share_of_error}
+    page.grid(rows.drop(columns="share_of_error").assign(**shares))
