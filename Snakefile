@@ -11,6 +11,7 @@ include: "rules/spectra.smk"
 include: "rules/fits.smk"
 include: "rules/paper.smk"
 include: "rules/studies.smk"
+include: "rules/patches.smk"
 
 
 rule all:

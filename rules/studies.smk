@@ -22,7 +22,7 @@ rule read_table:
 
 
 rule select_kernel:
-    """Search kernels, scalings and bandwidths."""
+    """Learn a kernel, search the fixed ones, and choose."""
     input:
         dataset=plan["select_kernel"].reads("read_table.dataset"),
     output:
@@ -48,6 +48,7 @@ rule audit_search:
     """Search again without one fold, and score that fold."""
     input:
         dataset=plan["audit_search"].reads("read_table.dataset"),
+        choice=plan["audit_search"].reads("select_kernel.choice"),
     output:
         residuals=CACHE / "audits/{key}.npy",
     log:
@@ -74,6 +75,8 @@ rule assess_fit:
         choice=plan["assess_fit"].reads("select_kernel.choice"),
         eigenvalues=plan["assess_fit"].reads("decompose_kernel.eigenvalues"),
         eigenvectors=plan["assess_fit"].reads("decompose_kernel.eigenvectors"),
+        tiling=plan["assess_fit"].reads("tile_rows.tiling"),
+        patches=plan["assess_fit"].reads_all("fit_patches.patches"),
         audits=plan["assess_fit"].reads_all("audit_search.residuals"),
         outdated=plan["assess_fit"].outdated,
     output:

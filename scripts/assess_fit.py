@@ -3,24 +3,23 @@
 from pathlib import Path
 from typing import Any
 
-from eigenalign.data.dataset import Dataset
 from eigenalign.data.parquet import save_table
-from eigenalign.data.spectra import load_modes
-from eigenalign.data.store import load_json, load_matrix, save_json
-from eigenalign.options import Search
+from eigenalign.data.store import load_arrays, load_matrix, save_json
 from eigenalign.pipeline.script import Files, run
-from eigenalign.study.choice import Choice
+from eigenalign.pipeline.stages import Stages
+from eigenalign.study.patching import gather
 from eigenalign.study.run import run_study
 
 
 def main(read: Files, write: Files, **options: Any) -> None:
-    dataset, search = Dataset.load(read.dataset), Search(**options)
-    choice = Choice.from_state(load_json(read.choice), search.device)
-    stored = load_modes(read.eigenvalues, read.eigenvectors, search.device)
-    modes = choice.solver.restore(choice.kernel, dataset.sample, **stored)
-    audits = [load_matrix(file) for file in read.audits]
+    done = Stages(read, options)
+    given: dict[str, Any] = {"audits": [load_matrix(file) for file in read.audits]}
+    if read.tiling:
+        scan, tiling = done.scan_and_tiling()
+        parts = [load_arrays(file) for file in read.patches]
+        given |= {"scan": scan, "local": gather(done.sample, tiling, parts)}
 
-    study = run_study(dataset, search, choice=choice, modes=modes, audits=audits)
+    study = run_study(done.dataset, done.search, choice=done.choice, modes=done.modes, **given)
     study.model().save(write.model)
     findings = study.assess()
     save_json(write.assessment, findings.summary)

@@ -121,12 +121,12 @@ class Search(OptionGroup):
     kernel: Any = option(
         "auto",
         str,
-        "families to compare, or precomputed",
+        "families to compare, learned, or precomputed",
         metavar="NAME",
         several=True,
         argument="kernel",
-        argument_help='"auto", a name such as "rbf" or "precomputed", a Kernel, a function of two '
-        "arrays of rows, or a list of these to compare",
+        argument_help='"auto", a name such as "learned", "rbf" or "precomputed", a Kernel, a '
+        "function of two arrays of rows, or a list of these to compare",
     )
     gamma: float | None = option(None, float, "fix the bandwidth", above=0, argument="gamma")
     ridges: Sequence[float] | None = option(
@@ -157,6 +157,12 @@ class Search(OptionGroup):
         least=1,
         most=10_000,
         argument="landmarks",
+    )
+    patches: bool = option(
+        True,
+        bool,
+        "add exact local fits to the low-rank route, where they help",
+        argument="patches",
     )
     device: str = option("cpu", str, "cpu or cuda", argument="device")
     seed: int = option(

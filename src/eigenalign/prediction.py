@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from eigenalign.core.arrays import Array
+from eigenalign.core.targets import class_places
 from eigenalign.data.model import FittedModel, model_file
 from eigenalign.data.store import writing
 from eigenalign.data.tables.files import read_table
@@ -47,7 +48,12 @@ def predict(
 
 def _predictions(model: FittedModel, features: Array, coverage: float) -> dict[str, Array]:
     if model.classes:
-        return {"prediction": np.array(model.classes)[model.class_places(features)]}
+        scores = model.scores(features)
+        added = {"prediction": np.array(model.classes)[class_places(scores)]}
+        if model.calibration:
+            names = (f"probability_{name}" for name in model.classes)
+            added.update(zip(names, model.calibration(scores).T, strict=True))
+        return added
     scores, (lower, upper) = model.scores(features), model.intervals(features, coverage)
     suffixes = [f"_{name}" for name in model.targets] if len(model.targets) > 1 else [""]
     return {

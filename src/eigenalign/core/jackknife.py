@@ -5,6 +5,7 @@ leave-out model is stored as a shift of the coefficients, and needs no refit.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -33,8 +34,17 @@ class Jackknife:
     """The absolute held-out residuals, shape (c, t)."""
 
     @classmethod
-    def of(cls, path: RidgePath, sample: Sample, seed: int) -> Self:
-        """Calibrate a path with one ridge on at most 2000 random rows."""
+    def of(
+        cls,
+        path: RidgePath,
+        sample: Sample,
+        seed: int,
+        corrected: Callable[[Array, Array], Array] = lambda rows, residuals: residuals,
+    ) -> Self:
+        """Calibrate a path with one ridge on at most 2000 random rows.
+
+        `corrected` turns the path's own residuals of some rows into those to expect of new rows.
+        """
         modes, targets = path.modes, sample.targets.shape[1]
         count = np.clip(_STORED_SHIFTS // max(path.projections.shape[0] * targets, 1), 100, None)
         order = Stream.CALIBRATION_ROWS.generator(seed).permutation(len(sample))
@@ -56,7 +66,7 @@ class Jackknife:
             to_numpy(slopes[0]).reshape(-1, len(groups), targets),
             to_numpy(intercepts[0]).reshape(len(groups), targets),
             owners,
-            np.abs(residuals[np.searchsorted(rows, scored)]),
+            np.abs(corrected(scored, residuals[np.searchsorted(rows, scored)])),
         )
 
     def ends(self, kernel_rows: Array, predictions: Array, coverage: float) -> Array:

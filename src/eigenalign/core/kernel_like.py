@@ -13,6 +13,9 @@ class KernelLike(Protocol):
     def diagonal(self, a: Array) -> Array:
         """k(x, x) for each row, shape (m,)."""
 
+    def coordinates(self, a: Array) -> Array:
+        """The rows as points that are near each other where the kernel is large."""
+
     def centres(self, sample: Sample) -> Array:
         """What a model keeps of the sample's rows, for `against`."""
 

@@ -22,6 +22,10 @@ class Stream(IntEnum):
     FOLDS = 11
     LEARNING_CURVE = 12
     BOOTSTRAP = 13
+    KERNEL_LEARNING = 14
+    CONTEST_ROWS = 15
+    PATCHES = 16
+    EXPLAINED_ROWS = 17
 
     def generator(self, seed: int, *branch: int) -> np.random.Generator:
         """This purpose's numbers. A `branch`, such as a repeat, has numbers of its own."""

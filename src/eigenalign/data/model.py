@@ -11,6 +11,8 @@ import numpy as np
 from eigenalign.core.arrays import Array
 from eigenalign.core.expansion import Expansion
 from eigenalign.core.jackknife import Jackknife
+from eigenalign.core.patches import Patches
+from eigenalign.core.probabilities import Calibration
 from eigenalign.core.targets import class_places
 from eigenalign.data.migrations import migrated
 from eigenalign.data.store import File, load_arrays, packed, reading, save_arrays, unpacked
@@ -19,6 +21,13 @@ from eigenalign.errors import InputError
 from eigenalign.kernels.kernel import Kernel
 
 FORMAT_VERSION = 2
+# The parts that are arrays: what their names start with in the file, and their type.
+_PARTS: dict[str, tuple[str, Any]] = {
+    "expansion": ("", Expansion),
+    "jackknife": ("", Jackknife),
+    "calibration": ("calibration_", Calibration),
+    "patches": ("patches_", Patches),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +45,19 @@ class FittedModel:
     classes: list[str] | None
     record: dict[str, Any]
     """How it was fitted, in plain values. Predictions do not depend on it."""
+    calibration: Calibration | None = None
+    """For the probabilities of classes."""
+    patches: Patches | None = None
 
     def scores(self, features: Array) -> Array:
         """The predicted targets, shape (rows, t)."""
-        return self.expansion.predict(self.kernel, features)
+        return self.expansion.predict(self.kernel, features) + self._local(features)
+
+    def probabilities(self, features: Array) -> Array:
+        """Shape (rows, classes)."""
+        if self.calibration is None:
+            raise InputError("A model of format 1 has no probabilities. Run its study again.")
+        return self.calibration(self.scores(features))
 
     def class_places(self, features: Array) -> Array:
         """Each row's place among the classes."""
@@ -49,7 +67,11 @@ class FittedModel:
         """The lower and upper ends, shape (2, rows, t)."""
         if self.jackknife is None:
             raise InputError("A model of class labels has no intervals.")
-        return self.expansion.intervals(self.kernel, features, self.jackknife, coverage)
+        ends = self.expansion.intervals(self.kernel, features, self.jackknife, coverage)
+        return ends + self._local(features)
+
+    def _local(self, features: Array) -> Array:
+        return self.patches.predict(self.kernel, features) if self.patches else 0.0
 
     def check_storable(self) -> None:
         """Refuse a model that holds code."""
@@ -72,13 +94,13 @@ class FittedModel:
             "classes": self.classes,
             "record": self.record,
         }
-        shifts = vars(self.jackknife) if self.jackknife else {}
-        save_arrays(
-            Path(path).expanduser(),
-            description=packed(description),
-            **vars(self.expansion),
-            **shifts,
-        )
+        arrays = {
+            prefix + name: array
+            for part, (prefix, _) in _PARTS.items()
+            if getattr(self, part)
+            for name, array in vars(getattr(self, part)).items()
+        }
+        save_arrays(Path(path).expanduser(), description=packed(description), **arrays)
 
     @classmethod
     def load(cls, path: File) -> Self:
@@ -97,8 +119,7 @@ class FittedModel:
             return cls(
                 Schema.from_state(plain["schema"]),
                 Kernel(**plain["kernel"]),
-                _built(Expansion, arrays),
-                None if plain["classes"] else _built(Jackknife, arrays),
+                **_parts(arrays),
                 **{name: plain[name] for name in ("header", "targets", "classes", "record")},
             )
 
@@ -125,5 +146,11 @@ def model_file(path: File) -> Path:
     return file
 
 
-def _built(kind: Any, arrays: dict[str, Array]) -> Any:
-    return kind(**{field.name: arrays[field.name] for field in fields(kind)})
+def _parts(arrays: dict[str, Array]) -> dict[str, Any]:
+    """Each part, or None for one that the file lacks altogether. The expansion must be there."""
+    parts = {}
+    for part, (prefix, kind) in _PARTS.items():
+        names = [prefix + field.name for field in fields(kind)]
+        present = kind is Expansion or any(name in arrays for name in names)
+        parts[part] = kind(*(arrays[name] for name in names)) if present else None
+    return parts

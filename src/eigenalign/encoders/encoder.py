@@ -56,6 +56,10 @@ class Encoder(ABC):
         """This encoder with what it learns taken from `values` alone. Its width stays."""
         return self
 
+    def examples(self, inputs: Array) -> dict[float | str, Array]:
+        """A few values that span the column, each with its inputs, given those of some rows."""
+        return {}
+
     @property
     def description(self) -> str:
         """What the column was taken for."""

@@ -69,7 +69,7 @@ class Schema:
         return [column for column in self.columns if column.width]
 
     @property
-    def layout(self) -> list[tuple[str, int]]:
+    def widths(self) -> list[tuple[str, int]]:
         """Each column's name, and how many inputs it gives."""
         return [(column.name, column.width) for column in self.columns]
 

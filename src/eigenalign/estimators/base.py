@@ -29,6 +29,7 @@ from eigenalign.estimators import arguments, inputs
 from eigenalign.options import Reading, Search
 from eigenalign.study.entries import takes_features
 from eigenalign.study.findings import Findings
+from eigenalign.study.importance import MOST_COLUMNS, importance
 from eigenalign.study.run import run_study
 from eigenalign.study.verdict import conclude
 
@@ -52,7 +53,16 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
         """Write one file, with no pickle in it, for `eigenalign.load` and `eigenalign predict`."""
         check_is_fitted(self)
         self._model.check_storable()
+        with suppress(AttributeError):
+            self._measure_importance()
         self._with_intervals().save(path)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """The rise in held-out mean squared error without each column of X."""
+        check_is_fitted(self)
+        self._measure_importance()
+        return floats(self._model.record["importance"])
 
     @classmethod
     def from_model(cls, model: FittedModel) -> Self:
@@ -107,8 +117,8 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
         dataset = Dataset(sample, schema, sample.rows, names, classes, values, header, {}, notices)
 
         study = run_study(dataset, search := deepcopy(search))
-        self._study = partial(run_study, dataset, search, choice=study.choice)
-        model = study.model(intervals=False)
+        self._study = partial(run_study, dataset, search, choice=study.choice, local=study.local)
+        model = study.model(brief=True)
         record["arguments"] = arguments.as_plain(given)
         self._adopt(replace(model, record=model.record | record))
 
@@ -119,6 +129,18 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
             self.alpha_, self.alphas_ = record["ridge"], floats(record["ridges"])
             self.mse_path_ = floats(record["errors"])
             self.mse_ = float(self.mse_path_[self.alphas_ == self.alpha_].mean())
+
+    def _measure_importance(self) -> None:
+        record = self._model.record
+        if "importance" not in record and self._study:
+            dataset, search = self._study.args
+            table = importance(dataset, search, self._study.keywords["choice"])
+            record["importance"] = table.importance.tolist()
+        if not record.get("importance"):
+            raise AttributeError(
+                "Columns have no importances with a precomputed kernel, with more than "
+                f"{MOST_COLUMNS:,} of them, or in a model of format 1."
+            )
 
     def _forget(self) -> None:
         for name in list(vars(self)):
@@ -136,7 +158,7 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
     def _with_intervals(self) -> FittedModel:
         """The model, after one more decomposition if it has not needed intervals so far."""
         if self._model.jackknife is None and not self._model.classes:
-            self._model = replace(self._model, jackknife=self._study().model().jackknife)
+            self._model = replace(self._model, jackknife=self._study().jackknife())
         return self._model
 
     def __repr__(self) -> str:

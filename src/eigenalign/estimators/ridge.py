@@ -19,7 +19,7 @@ from eigenalign.estimators.base import KernelEstimator, checked_target
 
 
 class KernelRidgeCV(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type: ignore[misc]
-    __doc__ = f"""Kernel ridge regression that picks its kernel and ridge by exact leave-one-out.
+    __doc__ = f"""Kernel ridge regression that learns or picks its kernel, by exact held-out errors.
 
 {arguments.described()}
 
@@ -27,7 +27,7 @@ class KernelRidgeCV(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type:
 
     A fit sets `kernel_`, `alpha_`, `dual_coef_` (m, t), `intercept_` (t,), the leave-one-out
     errors `mse_path_` (R, t) at `alphas_`, and `mse_` at `alpha_`. The search flatters `mse_`;
-    `diagnose` gives an error that it does not.
+    `diagnose` gives an error that it does not. `feature_importances_` is measured on first use.
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -81,6 +81,11 @@ class KernelRidgeClassifierCV(ClassifierMixin, KernelEstimator):  # type: ignore
         """The class with the highest score."""
         features = self._features(X)
         return self.classes_[self._model.class_places(features)]
+
+    def predict_proba(self, X: Any) -> Array:
+        """Shape (rows, classes): the scores, calibrated on held-out rows."""
+        features = self._features(X)
+        return self._model.probabilities(features)
 
 
 def load(path: File) -> KernelRidgeCV | KernelRidgeClassifierCV:

@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenalign.errors import InputError
 
-Layout = Sequence[tuple[str, int]]
+Widths = Sequence[tuple[str, int]]
 """The name of each of the user's columns, and how many inputs it became."""
 
 
@@ -26,21 +26,21 @@ def listed(columns: Any) -> list[int | str]:
     return [str(one) if isinstance(one, str) else int(one) for one in given]
 
 
-def unnamed(count: int) -> Layout:
-    """The layout of an array, whose columns are called as those of an .npz file's matrix X are."""
+def unnamed(count: int) -> Widths:
+    """The widths of an array, whose columns are called as those of an .npz file's matrix X are."""
     return [(f"X_{place + 1}", 1) for place in range(count)]
 
 
-def locate(columns: list[int | str], layout: Layout) -> tuple[list[int], Layout]:
-    """The places of the inputs that `columns` became, and the layout of those alone."""
-    starts = np.cumsum([0, *(width for _, width in layout)]).tolist()
-    chosen = [_place(column, layout) for column in columns]
+def locate(columns: list[int | str], widths: Widths) -> tuple[list[int], Widths]:
+    """The places of the inputs that `columns` became, and the widths of those alone."""
+    starts = np.cumsum([0, *(width for _, width in widths)]).tolist()
+    chosen = [_place(column, widths) for column in columns]
     inputs = [at for place in chosen for at in range(starts[place], starts[place + 1])]
-    return inputs, [layout[place] for place in chosen]
+    return inputs, [widths[place] for place in chosen]
 
 
-def _place(column: int | str, layout: Layout) -> int:
-    names = [name for name, _ in layout]
+def _place(column: int | str, widths: Widths) -> int:
+    names = [name for name, _ in widths]
     if isinstance(column, str) and column.strip() not in names:
         nearest = ", ".join(map(repr, get_close_matches(column, names, n=5, cutoff=0)))
         raise InputError(
@@ -52,7 +52,7 @@ def _place(column: int | str, layout: Layout) -> int:
             "Give a column's name as text."
         )
     place = names.index(column.strip()) if isinstance(column, str) else column % len(names)
-    if not layout[place][1]:
+    if not widths[place][1]:
         raise InputError(
             f"The kernel is on {names[place]!r}, which was set aside. Keep it, or choose others."
         )

@@ -2,13 +2,15 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import MISSING, dataclass, field
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple
 
 from eigenalign.core.arrays import Array, block_length, namespace, slices
 from eigenalign.core.sample import Sample
+
+_SHOWN_ITEMS = 64
 
 
 class Rule(NamedTuple):
@@ -21,6 +23,13 @@ class Rule(NamedTuple):
 POSITIVE = Rule("a positive number", lambda v: isinstance(v, Real) and 0 < float(v) < math.inf)
 NOT_NEGATIVE = Rule("0 or more", lambda v: v == 0 or POSITIVE.allows(v))
 COUNT = Rule("a whole number from 1", lambda v: isinstance(v, Integral) and int(v) >= 1)
+
+
+def abridged(values: Iterable[Any], form: str) -> str:
+    """A list for a `repr`, without its middle if it is very long."""
+    items = [form.format(value) for value in values]
+    shown = items if len(items) <= _SHOWN_ITEMS else [*items[:3], "...", *items[-3:]]
+    return f"[{', '.join(shown)}]"
 
 
 def parameter(rule: Rule, default: Any = MISSING) -> Any:
@@ -38,6 +47,8 @@ class Family(ABC):
     """The parameters that a search tries when it is given only the name."""
     automatic: ClassVar[bool] = False
     """Whether "auto" includes it."""
+    most_columns: ClassVar[float] = math.inf
+    """Beyond so many inputs it is too slow for "auto"."""
     takes_features: ClassVar[bool] = True
     """Whether rows are points, which can be scaled, and not kernel values already."""
     affine: ClassVar[bool] = False
@@ -63,6 +74,10 @@ class Family(ABC):
         xp = namespace(a)
         blocks = (self(a[rows], a[rows]) for rows in slices(a.shape[0], 64))
         return xp.concat([xp.linalg.diagonal(block) for block in blocks])
+
+    def coordinates(self, a: Array) -> Array:
+        """The rows as points that are near each other where the kernel is large."""
+        return a
 
     def centres(self, sample: Sample) -> Array:
         """What a model keeps of the sample's rows."""

@@ -12,11 +12,9 @@ from eigenalign.core import arrays
 from eigenalign.core.arrays import Array, floats, on_device_of, to_device
 from eigenalign.core.sample import Sample
 from eigenalign.errors import InputError
-from eigenalign.kernels.columns import Layout, listed, locate, unnamed
+from eigenalign.kernels.columns import Widths, listed, locate, unnamed
 from eigenalign.kernels.families import FAMILIES
-from eigenalign.kernels.family import POSITIVE, Family, Tunable
-
-_SHOWN_SCALES = 64
+from eigenalign.kernels.family import POSITIVE, Family, Tunable, abridged
 
 
 class Kernel:
@@ -82,6 +80,10 @@ class Kernel:
             a = a - on_device_of(self.centre, a)
         return a if self.stretch is None else a * on_device_of(self.stretch, a)
 
+    def coordinates(self, a: Array) -> Array:
+        """The rows as points that are near each other where the kernel is large."""
+        return self.form.coordinates(self.embed(a))
+
     def __add__(self, other: Any) -> "Kernel":
         if isinstance(other, Kernel):
             return Kernel("sum", terms=[*self._terms("sum"), *other._terms("sum")])
@@ -104,12 +106,12 @@ class Kernel:
         whole = self if self.columns is None else Kernel("sum", terms=[self])
         return whole.replace(columns=columns)
 
-    def located(self, layout: Layout) -> Self:
+    def located(self, widths: Widths) -> Self:
         """This kernel on the inputs that the user's columns became."""
         inputs = None
         if self.columns is not None:
-            inputs, layout = locate(self.columns, layout)
-        terms = _each_term(self.parameters, lambda term: term.located(layout))
+            inputs, widths = locate(self.columns, widths)
+        terms = _each_term(self.parameters, lambda term: term.located(widths))
         return self.replace(columns=inputs, **terms)
 
     def resolved(self, a: Array) -> Self:
@@ -152,11 +154,7 @@ class Kernel:
 
     def arguments(self) -> dict[str, Any]:
         """What rebuilds this kernel, as plain values."""
-        plain = _each_term(self.parameters, Kernel.arguments).items()
-        return self._own_arguments() | {
-            name: value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-            for name, value in plain
-        }
+        return self._own_arguments() | dict(_plain(_each_term(self.parameters, Kernel.arguments)))
 
     @property
     def storable(self) -> bool:
@@ -169,15 +167,24 @@ class Kernel:
     def shown(self) -> dict[str, Any]:
         """The parameters, as numbers and words that are short enough to print."""
         shown = self.form.shown(self.parameters)
-        return {name: getattr(value, "__name__", value) for name, value in shown.items()}
+        return {name: getattr(value, "__name__", _plain(value)) for name, value in shown.items()}
+
+    @property
+    def outline(self) -> str:
+        """What it is, without its bandwidth or scaling, such as "matern nu=2.5"."""
+        shown = self.shown
+        if "terms" in shown:
+            return f"({shown['terms']})"
+        rest = (f"{key}={value}" for key, value in shown.items() if key not in ("gamma", "offset"))
+        return " ".join([self.family, *rest])
 
     def __repr__(self) -> str:
         shown = self.shown | ({} if self.scale == 1 else {"scale": self.scale})
         parts = [f"{k}={v:.4g}" if isinstance(v, float) else f"{k}={v}" for k, v in shown.items()]
         if self.columns is not None:
-            parts.append(f"columns={_abridged([repr(column) for column in self.columns])}")
+            parts.append(f"columns={abridged(self.columns, '{!r}')}")
         if self.stretch is not None:
-            parts.append(f"stretch={_abridged([f'{scale:.3g}' for scale in self.stretch])}")
+            parts.append(f"stretch={abridged(self.stretch, '{:.3g}')}")
         return self.form.text(parts)
 
     def _own_arguments(self) -> dict[str, Any]:
@@ -207,9 +214,10 @@ def _each_term(parameters: dict[str, Any], change: Callable[[Kernel], Any]) -> d
     return parameters | {"terms": [change(term) for term in terms]}
 
 
-def _abridged(items: list[str]) -> str:
-    shown = items if len(items) <= _SHOWN_SCALES else [*items[:3], "...", *items[-3:]]
-    return f"[{', '.join(shown)}]"
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 def _check(family: str, given: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """The steps of a study, from a user's file to its report."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -12,10 +13,11 @@ from eigenalign.pipeline.steps import Step
 from eigenalign.settings.config import Config
 from eigenalign.settings.study import StudyEntry
 from eigenalign.study.entries import takes_features
-from eigenalign.study.folds import AUDITED_UNITS, FOLDS
+from eigenalign.study.folds import FOLDS
 from eigenalign.study.routing import dense_rows, is_low_rank
 
-_SEARCH_OPERATIONS = 1e12
+_SEARCH_OPERATIONS, _PATCH_OPERATIONS = 1e12, 2e7  # the latter for each row
+_PATCHED_ROWS, _ROWS_PER_PART, _MOST_PARTS = 3000, 100_000, 8
 
 
 def study_steps(config: Config, study: StudyEntry) -> list[Step]:
@@ -47,10 +49,18 @@ def study_steps(config: Config, study: StudyEntry) -> list[Step]:
     matrix = Step("build_kernel", [table, choice], device, costs["fit"])
     spectrum = Step("decompose_kernel", [table, choice, matrix], device, costs["fit"])
     audits = [
-        Step("audit_search", [table], chosen | {"fold": fold}, costs["audit"])
+        Step("audit_search", [table, choice], chosen | {"fold": fold}, costs["audit"])
         for fold in range(0 if _low_rank(size, search) else FOLDS)
     ]
-    fit = Step("assess_fit", [table, choice, spectrum, *audits], chosen, costs["fit"], study.name)
+    stages = [table, choice, spectrum]
+    if parts := _patch_parts(size, search):
+        tiling = Step("tile_rows", stages, chosen, costs["fit"])
+        shares = ({"part": part, "parts": parts} for part in range(parts))
+        patches = [
+            Step("fit_patches", [*stages, tiling], chosen | s, costs["patches"]) for s in shares
+        ]
+        stages = [*stages, tiling, *patches]
+    fit = Step("assess_fit", [*stages, *audits], chosen, costs["fit"], study.name)
     verdict = Step("give_verdict", [fit], {"wanted": study.wanted}, READING, study.name)
     title = {"title": study.file.name}
     steps = [fit, verdict, Step("write_study_report", [fit, verdict], title, READING, study.name)]
@@ -89,10 +99,20 @@ def _costs(size: Survey, search: Search) -> dict[str, Cost]:
     reading = Cost(rows, 0, 5000 * size.cells / rows**3, numbers + size.text_bytes / 2, 700, True)
     return {
         "reading": reading,
-        "search": replace(fit, serial=size.rows <= AUDITED_UNITS),  # to run beside its audits
+        "search": fit,
         "audit": replace(fit, cubes=3 * fit.cubes, serial=True),
         "fit": fit,
+        "patches": replace(
+            fit, cubes=fit.cubes + _PATCH_OPERATIONS * size.rows / rows**3, serial=True
+        ),
     }
+
+
+def _patch_parts(size: Survey, search: Search) -> int:
+    """How many jobs share the local fits, if there can be any."""
+    if not (search.patches and size.rows >= _PATCHED_ROWS and is_low_rank(size.rows, search)):
+        return 0
+    return min(_MOST_PARTS, 2 * math.ceil(size.rows / _ROWS_PER_PART / 2))
 
 
 def _low_rank(size: Survey, search: Search) -> bool:

@@ -1,5 +1,6 @@
 """The page that reports a study. Its sections fill it."""
 
+import warnings
 from typing import Any
 
 from pandas import DataFrame
@@ -13,7 +14,8 @@ from eigenalign.study.sections import sections
 def study_page(title: str, findings: Findings) -> str:
     """One page that needs no other file."""
     page = _Page()
-    with style.styled():
+    with style.styled(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables have the names in full
         for section in sections().values():
             section.show(page, findings)
         for part in page.parts:

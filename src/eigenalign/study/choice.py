@@ -1,8 +1,11 @@
 """Candidate kernels, and the one that a study chose. The cache holds these as JSON."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import numpy as np
+
+from eigenalign.core.arrays import Array
 from eigenalign.core.solvers import Solver
 from eigenalign.kernels.kernel import Kernel
 
@@ -49,9 +52,46 @@ class Proposal:
 
 
 @dataclass(frozen=True, eq=False)
+class Rehearsal:
+    """What each proposer made of the rows outside one fold, and how that did on the fold."""
+
+    rows: Array
+    """The places of the rows that were fitted and scored together, shape (m,)."""
+    held: Array
+    """True for those of them that took no part in choosing or learning a kernel, shape (m,)."""
+    entrants: dict[str, Candidate]
+    residuals: dict[str, Array]
+    """Each entrant's, on the held rows."""
+
+    def state(self) -> dict[str, Any]:
+        """What `from_state` needs, as plain values."""
+        return {
+            "rows": self.rows.tolist(),
+            "held": self.held.tolist(),
+            "entrants": {name: one.state() for name, one in self.entrants.items()},
+            "residuals": {name: one.tolist() for name, one in self.residuals.items()},
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(
+            np.array(state["rows"]),
+            np.array(state["held"]),
+            {name: Candidate.from_state(one) for name, one in state["entrants"].items()},
+            {name: np.array(one) for name, one in state["residuals"].items()},
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Choice:
     proposal: Proposal
     solver: Solver
+    source: str = "fixed"
+    """The proposer that won: "fixed", "learned" or "blend"."""
+    rehearsals: list[Rehearsal] = field(default_factory=list)
+    """Empty unless a kernel was learned."""
+    scores: dict[str, float] = field(default_factory=dict)
+    """Each proposer's score over the rehearsals."""
 
     @property
     def kernel(self) -> Kernel:
@@ -59,10 +99,19 @@ class Choice:
 
     def state(self) -> dict[str, Any]:
         """What `from_state` needs, as plain values."""
-        return {"proposal": self.proposal.state(), "solver": self.solver.state()}
+        return vars(self) | {
+            "proposal": self.proposal.state(),
+            "solver": self.solver.state(),
+            "rehearsals": [rehearsal.state() for rehearsal in self.rehearsals],
+        }
 
     @classmethod
     def from_state(cls, state: dict[str, Any], device: str) -> Self:
         """The choice, with its solver on `device`."""
-        solver = Solver.from_state(state["solver"], device)
-        return cls(Proposal.from_state(state["proposal"]), solver)
+        return cls(
+            Proposal.from_state(state["proposal"]),
+            Solver.from_state(state["solver"], device),
+            state["source"],
+            [Rehearsal.from_state(rehearsal) for rehearsal in state["rehearsals"]],
+            state["scores"],
+        )

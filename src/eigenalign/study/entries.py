@@ -1,6 +1,6 @@
 """The kernels that the user's options enter into the search."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,14 @@ class Entry:
     tuned: bool
     """Whether the search chooses its bandwidth, which is 1 for now."""
     scalings: tuple[str, ...]
+
+    automatic: bool = False
+    """Whether "auto" entered it, so that it may be left out where it does not suit the data."""
+
+    @property
+    def learns(self) -> bool:
+        """Whether it is the learned kernel, still to be learned."""
+        return self.kernel.arguments() == Kernel("learned").arguments()
 
     @property
     def per_column(self) -> bool:
@@ -53,12 +61,14 @@ def _entries(given: Any, search: Search) -> list[Entry]:
         kernel = given if isinstance(given, Kernel) else Kernel(given)
         return [Entry(kernel, False, _scalings(kernel, search, tuned=False, numbers=True))]
     if given == "auto":
-        return [
-            entry
+        names = [
+            name
             for name, family in FAMILIES.items()
             if family.automatic and (search.gamma is None or issubclass(family, Tunable))
-            for entry in _entries(name, search)
         ]
+        if search.gamma is None and search.scaling == "auto":
+            names.append("learned")
+        return [replace(one, automatic=True) for name in names for one in _entries(name, search)]
     family = FAMILIES.get(given) if isinstance(given, str) else None
     if family is None:
         raise InputError(f"Unknown kernel {given!r}. Choose auto, or from {', '.join(FAMILIES)}.")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from eigenalign.core.arrays import Array, to_numpy
 from eigenalign.core.heldout import ErrorSplit
@@ -24,17 +25,17 @@ class Evidence:
     """The fit at the chosen ridge."""
     split: ErrorSplit
     """That fit's own held-out residuals, and their error by mode."""
-    audit: Array | None
-    """Residuals (n, t) that the search has not flattered, if it was audited."""
+    residuals: Array
+    """The best guide to the residuals of new rows, shape (n, t)."""
+    audited: bool
+    """Whether those come from the audit."""
+    patches: int
+    """How many local fits there are."""
+    importance: pd.DataFrame
 
     @property
     def sample(self) -> Sample:
         return self.dataset.sample
-
-    @property
-    def residuals(self) -> Array:
-        """The best guide to the residuals of new rows, shape (n, t)."""
-        return to_numpy(self.split.residuals) if self.audit is None else self.audit
 
     @property
     def own_losses(self) -> Array:

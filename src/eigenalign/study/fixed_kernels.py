@@ -26,8 +26,9 @@ from eigenalign.study.routing import dense_solver, is_low_rank
 from eigenalign.study.scaling import Scalings
 
 _log = logging.getLogger(__name__)
-_FIRST_ROWS, _SECOND_ROWS, _LAST_ROWS, _LAST_ROWS_LOW_RANK = 500, 1000, 4000, 12_000
-_SURVIVORS, _RESCALED = 4, 2
+_FIRST_ROWS, _SECOND_ROWS, _LAST_ROWS, _LAST_ROWS_LOW_RANK = 300, 1000, 4000, 12_000
+_QUICK_FIRST_ROWS, _QUICK_LAST_ROWS = 250, 800
+_SURVIVORS = 3
 _FEW_COLUMNS = 3
 _WIDEST_SEARCH = 8  # doublings of the length scale
 _WORTHWHILE = 1e-3  # a relative gain
@@ -39,16 +40,28 @@ class FixedKernels:
 
     entries: list[Entry]
     search: Search
+    quick: bool = False
+    """Whether to take a fifth of the time, for a kernel that is a few per cent worse."""
 
     def propose(self, dataset: Dataset) -> Proposal:
-        low_rank = is_low_rank(len(dataset.sample), self.search)
-        rows = dataset.sample.drawn(
-            _LAST_ROWS_LOW_RANK if low_rank else _LAST_ROWS, self.search.seed
-        )
-        layout = dataset.schema.layout
-        entries = [replace(entry, kernel=entry.kernel.located(layout)) for entry in self.entries]
-        halving = _Halving(rows, self.search)
-        return Proposal(halving.run(entries, low_rank=low_rank), halving.compared)
+        sample, search = dataset.sample, self.search
+        entries = [
+            replace(entry, kernel=entry.kernel.located(dataset.schema.widths))
+            for entry in self.entries
+            if not entry.automatic or sample.features.shape[1] <= entry.kernel.form.most_columns
+        ]
+        if self.quick:
+            halving = _Halving(sample.drawn(_QUICK_LAST_ROWS, search.seed), search)
+            return Proposal(halving.quickly(entries), halving.compared)
+        low_rank = is_low_rank(len(sample), search)
+        rows = sample.drawn(_LAST_ROWS_LOW_RANK if low_rank else _LAST_ROWS, search.seed)
+        halving = _Halving(rows, search)
+        return Proposal(halving.thoroughly(entries, low_rank=low_rank), halving.compared)
+
+    def narrowed(self, to: Candidate) -> "FixedKernels":
+        """The proposer of that candidate's kind of kernel alone."""
+        same = [entry for entry in self.entries if entry.kernel.outline == to.kernel.outline]
+        return replace(self, entries=same)
 
 
 class _Halving:
@@ -57,23 +70,50 @@ class _Halving:
         self.scalings = Scalings(sample, intercept=self.solver.intercept)
         self.compared: list[Candidate] = []
 
-    def run(self, entries: list[Entry], *, low_rank: bool) -> Candidate:
+    def quickly(self, entries: list[Entry]) -> Candidate:
+        first = self.sample.drawn(_QUICK_FIRST_ROWS, self.search.seed)
+        leader = self._first_round(entries, first, rescaled=1)[0]
+        if len(self.sample) == len(first):
+            return leader
+        return self._round([leader], self.sample, lambda one: self._direct(one, 6))[0]
+
+    def thoroughly(self, entries: list[Entry], *, low_rank: bool) -> Candidate:
         first = self.sample.drawn(_FIRST_ROWS, self.search.seed)
-        field = [start for entry in entries for start in self._starts(entry, first)]
-        if len(field) == 1 and not field[0].tuned:
-            return field[0]
-        field = self._round(field, first, lambda one: self._best_bandwidth(one, first, 1.0))
-        field = sorted(field + self._per_column(entries, field, first), key=_standing)
+        if len(entries) == 1 and not entries[0].tuned and len(entries[0].scalings) == 1:
+            return self._starts(entries[0], first)[0]
+        field = self._first_round(entries, first, rescaled=2)
         second = self.sample.drawn(_SECOND_ROWS, self.search.seed)
         if len(second) > len(first):
             field = self._round(_survivors(field), second, lambda one: self._rescaled(one, second))
-            field = self._round(field[:2], second, lambda c: self._best_bandwidth(c, second, 0.5))
+            field[:1] = self._round(
+                field[:1], second, lambda c: self._best_bandwidth(c, second, 0.5)
+            )
         if low_rank:
             return self._round(field[:3], self.sample, self._sketched)[0]
         if len(self.sample) == len(second):
             return field[0]
-        leader = self._round(field, self.sample, lambda one: self._direct(one, 1))[0]
-        return self._round([leader], self.sample, lambda one: self._direct(one, 6))[0]
+        leader = self._round(field[:2], self.sample, lambda one: self._direct(one, 1))[0]
+        return self._round([leader], self.sample, lambda one: self._direct(one, 5))[0]
+
+    def _first_round(self, entries: list[Entry], rows: Sample, rescaled: int) -> list[Candidate]:
+        """Every entry, and then the first and the `rescaled` best with a scale for each column.
+
+        Irrelevant columns hurt smooth kernels most, so the first, the smoothest, always gets them.
+        """
+        starts = [start for entry in entries for start in self._starts(entry, rows)]
+        field = self._round(starts, rows, lambda one: self._best_bandwidth(one, rows, 1.0))
+        eligible = [entry.kernel.outline for entry in entries if entry.per_column]
+        if not (eligible and self.scalings.allow_per_column(rows)):
+            return field
+
+        def fitted(start: Candidate) -> Candidate:
+            kernel = self.scalings.per_column(start.kernel, rows)
+            return self._best_bandwidth(replace(start, kernel=kernel), rows, 1.0)
+
+        kernels = {one.kernel.outline: one.kernel for one in field}
+        chosen = [eligible[0], *[name for name in kernels if name in eligible[1:]][:rescaled]]
+        starts = [Candidate(kernels[name], "per-column", tuned=True) for name in chosen]
+        return sorted(field + self._round(starts, rows, fitted), key=_standing)
 
     def _starts(self, entry: Entry, rows: Sample) -> list[Candidate]:
         """The entry on each of its scalings, at a bandwidth that is typical of the rows."""
@@ -83,28 +123,6 @@ class _Halving:
             kernel = (kernel.suited_to if entry.tuned else kernel.resolved)(rows.features)
             starts.append(Candidate(kernel, scaling, entry.tuned))
         return starts
-
-    def _per_column(
-        self, entries: list[Entry], field: list[Candidate], rows: Sample
-    ) -> list[Candidate]:
-        """A length scale for each column, for the first entry and for the best of the others.
-
-        Irrelevant columns hurt smooth kernels most, so the first, the smoothest, always gets them.
-        """
-        eligible = [_form_of(entry.kernel) for entry in entries if entry.per_column]
-        if not (eligible and self.scalings.allow_per_column(rows)):
-            return []
-        kernels = {_form_of(one.kernel): one.kernel for one in field}
-        others = [form for form in kernels if form in eligible[1:]]
-
-        def fitted(start: Candidate) -> Candidate:
-            kernel = self.scalings.per_column(start.kernel, rows)
-            return self._best_bandwidth(replace(start, kernel=kernel), rows, 1.0)
-
-        forms = [eligible[0], *others[:_RESCALED]]
-        return self._round(
-            [Candidate(kernels[one], "per-column", True) for one in forms], rows, fitted
-        )
 
     def _round(
         self, field: list[Candidate], rows: Sample, improved: Callable[[Candidate], Candidate]
@@ -193,11 +211,6 @@ class _Halving:
         return min(tried, key=lambda candidate: candidate.score)
 
 
-def _form_of(kernel: Kernel) -> str:
-    """What a kernel is, apart from its bandwidth and its scaling."""
-    return repr([kernel.family, {k: v for k, v in kernel.shown.items() if k != "gamma"}])
-
-
 def _standing(candidate: Candidate) -> float:
     """The score to rank by, to four digits, so that rounding error never decides.
 
@@ -211,9 +224,10 @@ def _standing(candidate: Candidate) -> float:
 
 
 def _survivors(field: list[Candidate]) -> list[Candidate]:
-    """The best few, and among them one without per-column scales.
+    """The best few, and among them the best with a scale for each column and the best without.
 
-    Those scales were fitted on the rows that score them, so the first round flatters them.
+    On few rows it is hard to tell whether those scales pay.
     """
-    plain = [one for one in field if one.scaling != "per-column"][:1]
-    return plain + [one for one in field if one not in plain][: _SURVIVORS - len(plain)]
+    kinds = {one.scaling == "per-column": one for one in reversed(field)}
+    others = [one for one in field if one not in kinds.values()]
+    return [*kinds.values(), *others][:_SURVIVORS]

@@ -59,6 +59,14 @@ class Forecast:
         low, middle, high = self._band(factors) if self._possible else np.empty((3, 0))
         return pd.DataFrame({"rows": factors * self._rows, "mse": middle, "low": low, "high": high})
 
+    def noise(self) -> dict[str, float] | None:
+        """The part of the error that no amount of data removes, with its 90% band."""
+        if not self._possible:
+            return None
+        shares = np.quantile(self._floors, _BAND, weights=self._weights, method="inverted_cdf")
+        low, middle, high = (self._mse * shares).tolist()
+        return {"mse": middle, "low": low, "high": high}
+
     def rows_needed(self, wanted: float) -> dict[str, Any]:
         """Where the band's two edges reach `wanted`; None where that is beyond all telling."""
         ends: list[int | None] = [self._rows] * 2 if wanted >= self._mse else [None, None]

@@ -16,3 +16,9 @@ class Page(Protocol):
 
     def figure(self, title: str, caption: str, *, height: float = 2.5, panels: int = 1) -> Any:
         """Matplotlib's axes to draw on, one for each panel. Labelled lines get a legend."""
+
+
+def as_text(name: str, length: int = 24) -> str:
+    """A user's name for something, cut short and kept from being read as a formula in a plot."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in name)
+    return (shown if len(shown) <= length else shown[: length - 1] + "…").replace("$", r"\$")

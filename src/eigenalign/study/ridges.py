@@ -1,12 +1,16 @@
 """The held-out error of one kernel along the ridges."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from eigenalign.core.arrays import Array, floats, slices, to_numpy
+from eigenalign.core.arrays import Array, floats, on_device_of, slices, threads_for, to_numpy
+from eigenalign.core.direct import direct_residuals
 from eigenalign.core.ridge import RidgePath, fit_path
 from eigenalign.core.sample import Sample
+from eigenalign.core.solvers import Dense
 from eigenalign.core.spectrum import Modes
 from eigenalign.core.streams import Stream
 from eigenalign.kernels.kernel import Kernel
@@ -14,6 +18,7 @@ from eigenalign.options import Search
 
 # Multiples of the trace, from just above rounding error to a fit that is nearly the mean.
 RIDGE_GRID = np.logspace(-11.2, 0.8, 31)
+_OF_THE_PATH = ("ridges", "means", "weighted", "projections")
 _SCORED_ROWS = 100_000
 _SCORED_NUMBERS = 3 * 10**7
 
@@ -53,6 +58,18 @@ class RidgeScan:
     def best(self) -> RidgePath:
         return self.path.at(self.ridge)
 
+    def arrays(self) -> dict[str, Array]:
+        """What `from_arrays` needs besides the modes."""
+        return {name: getattr(self.path, name) for name in _OF_THE_PATH} | {
+            name: value for name, value in vars(self).items() if name != "path"
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Array], modes: Modes) -> Self:
+        path = {name: on_device_of(arrays[name], modes.roots) for name in _OF_THE_PATH}
+        own = (arrays[name] for name in ("ridges", "errors", "variances", "rows"))
+        return cls(RidgePath(modes, **path), *own)
+
 
 def scan_ridges(kernel: Kernel, modes: Modes, sample: Sample, search: Search) -> RidgeScan:
     """Fit all rows at every ridge, and score up to about 100,000 of them."""
@@ -74,3 +91,15 @@ def scan_ridges(kernel: Kernel, modes: Modes, sample: Sample, search: Search) ->
         residuals = to_numpy(sample.validation.residuals(path.at(ridges[part]), rows))
         errors.append(weights @ np.square(residuals, out=residuals))
     return RidgeScan(path, ridges, np.concatenate(errors), sample.variances, rows)
+
+
+def residuals_at(kernel: Kernel, ridge: float, sample: Sample, search: Search) -> Array:
+    """The held-out residuals (n, t) of a dense fit at one ridge, by a Cholesky factor if it can."""
+    solver = Dense(bool(search.intercept), search.device)
+    with threads_for(len(sample)):
+        if ridge > 0:
+            with suppress(np.linalg.LinAlgError):
+                matrix = solver.matrix(kernel, sample)
+                return to_numpy(direct_residuals(matrix, sample, ridge, intercept=solver.intercept))
+        path = fit_path(solver.modes(kernel, sample), sample.targets, ridge)
+        return to_numpy(sample.validation.residuals(path)[0])

@@ -1,17 +1,68 @@
 """Choose a study's kernel, and the solver that it gets."""
 
+from dataclasses import replace
+
+from eigenalign.core.sample import Sample
 from eigenalign.data.dataset import Dataset
 from eigenalign.options import Search
-from eigenalign.study.choice import Choice
+from eigenalign.study import contest
+from eigenalign.study.choice import Choice, Proposal
 from eigenalign.study.entries import entries
 from eigenalign.study.fixed_kernels import FixedKernels
+from eigenalign.study.learned_kernel import Blend, LearnedKernel, blended
 from eigenalign.study.proposer import Proposer
 from eigenalign.study.routing import check_sample, solver_for
 
+# With fewer distinct rows or units, chance would decide between the learned kernel and the rest.
+_FEWEST_ROWS, _FEWEST_UNITS = 50, 10
+# The fixed kernel enters the contest after a quick search, and gains about this from a full one.
+_QUICK_HANDICAP = 1.03
+
 
 def select(dataset: Dataset, search: Search) -> Choice:
-    """Search the kernels, scalings and bandwidths that the options leave open."""
-    check_sample(dataset.sample, search)
-    proposer: Proposer = FixedKernels(entries(search), search)
-    proposal = proposer.propose(dataset)
-    return Choice(proposal, solver_for(proposal.winner.kernel, dataset.sample, search))
+    """Search and learn what the options leave open."""
+    sample = dataset.sample
+    check_sample(sample, search)
+    fixed = _fixed(search)
+    if not _learns(sample, search):
+        proposal = (fixed or LearnedKernel(search)).propose(dataset)
+        solver = solver_for(proposal.winner.kernel, sample, search)
+        return Choice(proposal, solver, "fixed" if fixed else "learned")
+
+    rehearsals, compared = contest.rehearse(dataset, search, fixed and replace(fixed, quick=True))
+    first = rehearsals[0].entrants
+    scores = {name: contest.score(dataset, rehearsals, name) for name in first}
+    source = min(
+        scores, key=lambda name: scores[name] / (_QUICK_HANDICAP if name == "fixed" else 1)
+    )
+    if fixed and source == "fixed":
+        proposal = fixed.propose(dataset)
+    else:
+        winner = LearnedKernel(search, start=first["learned"]).propose(dataset).winner
+        winner = blended(winner, first["fixed"]) if source == "blend" else winner
+        proposal = Proposal(winner, compared)
+    solver = solver_for(proposal.winner.kernel, sample, search)
+    return Choice(proposal, solver, source, rehearsals, scores)
+
+
+def proposer_of(choice: Choice, search: Search) -> Proposer:
+    """The proposer that won, as it would start on rows that it has never seen."""
+    fixed, learned = _fixed(search), LearnedKernel(search)
+    if fixed and choice.source == "blend":
+        return Blend(learned, replace(fixed, quick=True))
+    return fixed if fixed and choice.source == "fixed" else learned
+
+
+def _fixed(search: Search) -> FixedKernels | None:
+    given = [entry for entry in entries(search) if not entry.learns]
+    return FixedKernels(given, search) if given else None
+
+
+def _learns(sample: Sample, search: Search) -> bool:
+    """Whether the learned kernel is entered, and there are enough rows to rehearse it."""
+    validation = sample.validation
+    enough = len(sample) - validation.repeats >= _FEWEST_ROWS and validation.count >= _FEWEST_UNITS
+    wanted = [
+        entry for entry in entries(search) if entry.learns and (enough or not entry.automatic)
+    ]
+    return bool(wanted) and validation.count >= 3

@@ -32,7 +32,9 @@ def summarise(evidence: Evidence) -> dict[str, Any]:
         "degrees_of_freedom": float(to_numpy(path.kept).sum()) + int(solver.intercept),
         "route": solver.route,
         "trace_left_out": solver.trace_left_out(kernel, sample, path.modes),
-        "audited": evidence.audit is not None,
+        "audited": evidence.audited,
+        "contest": evidence.choice.scores,
+        "patches": evidence.patches,
         "leave_one_out_mse": float(sample.mean(evidence.own_losses)),
         **_errors(evidence),
     }
@@ -98,5 +100,6 @@ def _notices(summary: dict[str, Any], evidence: Evidence) -> Iterator[Notice]:
             "low_rank",
             f"Approximate: the low-rank route used {count:,} landmarks and left out "
             f"{100 * summary['trace_left_out']:.2g}% of the kernel's trace. Errors and the "
-            f"forecast are those of this approximation; {spelled('landmarks')} sets its size.",
+            f"forecast are those of this approximation; {spelled('landmarks')} sets its size."
+            + (f" {evidence.patches:,} exact local fits add detail." if evidence.patches else ""),
         )

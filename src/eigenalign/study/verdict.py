@@ -9,6 +9,7 @@ from eigenalign.study.findings import Findings
 from eigenalign.study.forecast import Forecast
 
 FORMAT_VERSION = 1
+_LEADING_MODES = 10
 _SCALINGS = {
     "none": "the inputs as they are",
     "standard": "standardised inputs",
@@ -17,17 +18,19 @@ _SCALINGS = {
 
 
 def conclude(assessed: Findings, wanted: float | None) -> Findings:
-    """The whole findings. Of the tables, this needs learning_curve and error_split."""
+    """The whole findings. Of the tables, this needs learning_curve and alignment."""
     summary, tables = dict(assessed.summary), assessed.tables
     forecast = Forecast(tables["learning_curve"], summary["mse"], summary["standard_error"])
     table = forecast.table()
     summary["forecast"] = table.to_dict("records")
+    summary["noise"] = forecast.noise()
     summary["rows_needed"] = None if wanted is None else forecast.rows_needed(wanted)
     verdict = [
         _choice(summary),
         _error(summary),
         *_comparison(summary),
-        *_cause(tables["error_split"]),
+        *_learning(summary, tables["alignment"]),
+        *_noise(summary),
         _outlook(summary),
         *_needed(summary),
     ]
@@ -53,7 +56,11 @@ def _choice(summary: dict[str, Any]) -> str:
         for name, value in summary["kernel_parameters"].items()
     )
     kernel = f"{summary['kernel']} kernel" + (f" ({parameters})" if parameters else "")
-    inputs = "" if summary["kernel"] == "precomputed" else f" on {_SCALINGS[summary['scaling']]}"
+    if summary["scaling"] == "learned":
+        blend = parameters.removeprefix("terms learned + ")
+        kernel = "learned kernel" + (f", blended with {blend}" if blend else "")
+    scaled = summary["scaling"] in _SCALINGS and summary["baselines"]["linear"] is not None
+    inputs = f" on {_SCALINGS[summary['scaling']]}" if scaled else ""
     return f"Use the {kernel}{inputs}, with ridge {_figure(summary['ridge'])}."
 
 
@@ -79,16 +86,34 @@ def _comparison(summary: dict[str, Any]) -> Iterator[str]:
                 yield f"That is no better than {rival} ({_figure(theirs)}), allowing for chance."
 
 
-def _cause(bands: pd.DataFrame) -> Iterator[str]:
-    """The shortest tail of the spectrum that holds three quarters of the error."""
-    if bands.error.sum() > 0 and bands.power.sum() > 0:
-        shares = bands[["power", "error"]] / bands[["power", "error"]].sum()
-        tails = shares[::-1].cumsum().assign(start=bands["first"])
-        tail = tails[tails.error >= 0.75].iloc[0]
+def _learning(summary: dict[str, Any], alignment: pd.DataFrame) -> Iterator[str]:
+    """What learning did to the leading modes, which are at most a quarter of those measured."""
+    if alignment.empty:
+        return
+    count = min(_LEADING_MODES, max(1, len(alignment) // 4))
+    at = alignment.iloc[count - 1]
+    modes = "the leading mode" if count == 1 else f"the {count} leading modes"
+    before, after = _share(at.before), _share(at.after)
+    if summary["scaling"] != "learned":
+        yield "A learned kernel did no better than this one, on rows kept out of its learning."
+    elif at.after - at.before > 2 * at.standard_error:
         yield (
-            f"Eigenmodes {tail.start:,.0f} to {bands['last'].max():,} hold "
-            f"{_share(tail.power, 1)} of the target's power and cause {_share(tail.error)} "
-            "of the error."
+            f"Learning turned the kernel towards the target: on rows kept out of it, {modes} held "
+            f"{before} of the target before, and {after} after."
+        )
+    else:
+        yield (
+            f"Learning moved no clear share of the target onto {modes}: {before} before and "
+            f"{after} after, on rows kept out of it."
+        )
+
+
+def _noise(summary: dict[str, Any]) -> Iterator[str]:
+    if noise := summary["noise"]:
+        middle, low, high = (_share(noise[key] / summary["mse"]) for key in ("mse", "low", "high"))
+        yield (
+            f"Noise that these inputs cannot explain makes up an estimated {middle} of the error "
+            f"({low} to {high}). The rest is signal not yet learned."
         )
 
 

@@ -11,7 +11,7 @@ from eigenalign.encoders.encoder import Encoder, about_cells
 from eigenalign.encoders.kinds.unused import Unused
 from eigenalign.notices import Notice, counted
 
-_MOST_LEVELS = 60
+_MOST_LEVELS, _SHOWN_LEVELS = 60, 10
 _UNSEEN = -1
 
 
@@ -49,6 +49,11 @@ class Category(Encoder, kind="category"):
     def transform(self, values: Array) -> Array:
         seen = np.array(self.shares)[:, None] > 0
         return np.vstack([np.where(seen, np.eye(self.width), self.shares), self.shares])[values]
+
+    def examples(self, inputs: Array) -> dict[float | str, Array]:
+        commonest = np.sort(np.argsort(self.shares[: len(self.levels)])[-_SHOWN_LEVELS:])
+        rows = self.transform(commonest)
+        return {self.levels[at] or "(empty)": row for at, row in zip(commonest, rows, strict=True)}
 
     @property
     def width(self) -> int:

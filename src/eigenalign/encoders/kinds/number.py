@@ -17,6 +17,7 @@ MOSTLY = 0.8
 IDENTIFIER = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid)|unnamed: \d+|__index_level_\d+__)|.*[a-z](Id|ID)"
 )
+_SHOWN_QUANTILES = np.linspace(0.02, 0.98, 17)
 _ROW_NUMBER = re.compile(r"index|idx|key|row|no\.?|nr\.?|#", re.IGNORECASE)
 
 
@@ -69,6 +70,10 @@ class Number(Encoder, kind="number"):
     def treatment(self) -> str:
         marked = f"; {counted(self.empty, 'empty cell')} filled with the median and marked"
         return self._use() + (marked if self.empty else "")
+
+    def examples(self, inputs: Array) -> dict[float | str, Array]:
+        values = np.unique(np.quantile(inputs[:, 0], _SHOWN_QUANTILES, method="nearest"))
+        return dict(zip(values.tolist(), self.transform(values), strict=True))
 
     def _values(self, cells: Cells, name: str) -> Array:
         return cells.numbers(name)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from eigenalign.core.arrays import Array
+from eigenalign.core.arrays import Array, namespace
 from eigenalign.errors import InputError
 from eigenalign.kernels.family import Family, Rule, parameter
 
@@ -43,12 +43,15 @@ class Sum(Family, name="sum"):
             values = self._join(values, term.diagonal(a))
         return values
 
+    def coordinates(self, a: Array) -> Array:
+        return namespace(a).concat([term.coordinates(a) for term in self.terms], axis=1)
+
     def shown(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        return {"terms": f" {self.sign} ".join(map(repr, self.terms))}
+        return {"terms": f" {self.sign} ".join(term.outline for term in self.terms)}
 
     def text(self, arguments: list[str]) -> str:
-        terms, *rest = arguments
-        return f"({', '.join([terms.removeprefix('terms='), *rest])})"
+        terms = f" {self.sign} ".join(map(repr, self.terms))
+        return f"({', '.join([terms, *arguments[1:]])})"
 
     def _join(self, values: Array, more: Array) -> Array:
         values += more

@@ -112,6 +112,8 @@ class Exponential(Matern, name="exponential"):
 class Laplace(_Exponentiated, name="laplace"):
     """exp(-gamma ||x - x'||_1)"""
 
+    most_columns = 200  # its distances are no matrix product, and cost about thirty times more
+
     def distances(self, a: Array, b: Array) -> Array:
         return manhattan(a, b)
 

@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from eigenalign.study.page import Page
 
 NAMES = (
+    "alignment",
+    "importance",
+    "shapes",
+    "mode_columns",
     "spectrum",
     "error_split",
     "stability",

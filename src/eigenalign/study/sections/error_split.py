@@ -26,10 +26,11 @@ def table(evidence: Evidence) -> pd.DataFrame:
 
 def show(page: Page, findings: Findings) -> None:
     bands = findings.tables["error_split"]
-    page.heading("Which modes cause the error")
+    page.heading("Where the error lies")
     caption = (
         "The leave-one-out error splits exactly among the modes, so the bars add up to 100%. A "
-        "share can be slightly negative."
+        "share can be slightly negative. Noise spreads over all modes, and most of them are late "
+        "ones, so error there need not be signal that was missed."
     )
     if len(findings.tables["spectrum"]) < bands["last"].max():
         caption += " The last band is all that the landmarks do not span."

@@ -9,7 +9,7 @@ import pandas as pd
 from eigenalign.study.choice import Candidate
 from eigenalign.study.evidence import Evidence
 from eigenalign.study.findings import Findings
-from eigenalign.study.page import Page
+from eigenalign.study.page import Page, as_text
 
 
 def table(evidence: Evidence) -> pd.DataFrame:
@@ -19,16 +19,14 @@ def table(evidence: Evidence) -> pd.DataFrame:
 
 
 def _row(candidate: Candidate) -> dict[str, Any]:
-    shown = candidate.kernel.shown
-    varied = [f"{name}={value}" for name, value in shown.items() if name not in ("gamma", "offset")]
     return {
-        "kernel": " ".join([candidate.kernel.family, *varied]),
+        "kernel": candidate.kernel.outline,
         "scaling": candidate.scaling,
         "rows": candidate.rows,
         "ridge": candidate.ridge,
         "score": candidate.score,
         "on_edge": candidate.on_edge,
-        "gamma": shown.get("gamma", np.nan),
+        "gamma": candidate.kernel.shown.get("gamma", np.nan),
     }
 
 
@@ -40,13 +38,13 @@ def show(page: Page, findings: Findings) -> None:
     axes = page.figure(
         "The held-out error of each candidate kernel",
         "Every candidate at its best bandwidth and ridge, in the search's first round. The best "
-        "went on to more rows.",
+        "went on to more rows, and to the comparison with a learned kernel if there was one.",
         height=0.8 + 0.25 * len(names),
     )
     for (scaling, rows), marker in zip(first.groupby("scaling"), "os^D", strict=False):
         places = rows.kernel.map(names.index)
         axes.plot(100 * rows.score, places, marker, label=f"scaling: {scaling}")
-    axes.set_yticks(range(len(names)), [name[:40] for name in names])
+    axes.set_yticks(range(len(names)), [as_text(name, 40) for name in names])
     axes.set(xlabel=f"Held-out error on {first.rows.iloc[0]:,} rows (% of the variance)")
     axes.set_ylim(len(names) - 0.5, -0.5)
     listed = every[["rows", "kernel", "scaling", "gamma", "ridge", "score"]]

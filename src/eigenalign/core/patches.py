@@ -1,0 +1,125 @@
+"""Exact local fits of what a low-rank fit leaves over.
+
+The rows fall into cells around hubs. A cell's patch is its rows and the nearest others, and kernel
+ridge regression on the patch predicts the global fit's residuals r in that cell.
+
+Holding out the rows S changes both fits. With H the global fit's hat matrix, its held-out
+residuals are e = (I - H_SS)^-1 r_S, and without S the other rows' residuals are r + H_.S e. So
+with G = (K + z)^-1 on the patch, the two fits together leave
+
+    G_SS^-1 ((G r)_S + (G H)_SS e).
+
+Everything here is multiplied by the roots of the weights, as in `eigenalign.core.spectrum`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenalign.core.arrays import (
+    Array,
+    add_to_diagonal,
+    inverse_cholesky,
+    on_device_of,
+    slices,
+    to_numpy,
+)
+from eigenalign.core.grouping import batches
+from eigenalign.core.kernel_like import KernelLike
+from eigenalign.core.ridge import RidgePath
+from eigenalign.core.sample import Sample
+
+# With more rows than this for each mode, the term in H moves the error by under a part in 300.
+_EXACT_ROWS_PER_MODE = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A division of all possible rows into P cells."""
+
+    origin: Array
+    """The mean of the kernel's coordinates, shape (d,)."""
+    axes: Array
+    """Their leading principal axes, shape (d, q)."""
+    hubs: Array
+    """Shape (P, q)."""
+
+    def points(self, kernel: KernelLike, features: Array) -> Array:
+        """The rows (n, q) in the space of the hubs."""
+        parts = (kernel.coordinates(features[part]) for part in slices(len(features), 4096))
+        return np.concatenate([(part - self.origin) @ self.axes for part in parts])
+
+    def nearest(self, points: Array) -> Array:
+        """Each point's cell, shape (n,)."""
+        halves = np.sum(self.hubs**2, axis=1) / 2
+        parts = (halves - points[part] @ self.hubs.T for part in slices(len(points), 1024))
+        return np.concatenate([distances.argmin(axis=1) for distances in parts])
+
+
+@dataclass(frozen=True, eq=False)
+class Patches(Cells):
+    """The local fits as they predict."""
+
+    features: Array
+    """All training rows, shape (n, p)."""
+    members: Array
+    """Each patch's places among them, shape (P, m)."""
+    slopes: Array
+    """Shape (P, m, t)."""
+
+    def predict(self, kernel: KernelLike, features: Array) -> Array:
+        """What to add to the global fit's predictions, shape (rows, t)."""
+        cells = self.nearest(self.points(kernel, features))
+        added = np.empty((len(features), self.slopes.shape[2]))
+        for cell in np.unique(cells):
+            inside, members = np.flatnonzero(cells == cell), self.features[self.members[cell]]
+            for part in slices(len(inside), 1024):
+                added[inside[part]] = kernel(features[inside[part]], members) @ self.slopes[cell]
+        return added
+
+
+class Patch:
+    """The rows `members` of a sample, of which the first `own` are in the patch's cell.
+
+    `path` is the global fit at one ridge. The units of the own rows must lie within the patch.
+    """
+
+    def __init__(
+        self, kernel: KernelLike, sample: Sample, path: RidgePath, members: Array, own: int
+    ) -> None:
+        modes, kept, rows = path.modes, path.kept[0], sample[members]
+        self._roots, self._units = np.sqrt(rows.weights)[:, None], rows.validation.units[:own]
+        self._matrix = kernel(on_device_of(rows.features, kept))
+        self._matrix *= on_device_of(self._roots * self._roots.T, kept)
+        amounts = kept[:, None] * path.projections
+        if modes.size > _EXACT_ROWS_PER_MODE * kept.shape[0]:
+            fitted, self._hat = modes.combine(amounts, members), np.zeros((len(members), own))
+        else:
+            basis, constant = modes.rows(members), modes.constant[members][:, None]
+            fitted = basis @ amounts
+            self._hat = to_numpy(basis @ (basis[:own] * kept).T + constant * constant[:own].T)
+        self._left = to_numpy(path.weighted[members] - fitted)
+
+    def without_it(self) -> Array:
+        """The held-out residuals (own, t) of the global fit alone."""
+        residuals = np.empty_like(self._left[: len(self._units)])
+        for units in self._batches():
+            inner = self._hat[units[:, :, None], units[:, None, :]]
+            residuals[units] = np.linalg.solve(np.eye(units.shape[1]) - inner, self._left[units])
+        return residuals / self._roots[: len(residuals)]
+
+    def fit(self, ridge: float) -> tuple[Array, Array]:
+        """The slopes (m, t), and the held-out residuals (own, t) of both fits together."""
+        own = len(self._units)
+        factor = inverse_cholesky(add_to_diagonal(self._matrix * 1, ridge))
+        duals = to_numpy(factor.T @ (factor @ on_device_of(self._left, factor)))
+        inverse = to_numpy(factor[:, :own].T @ factor)
+        residuals = self.without_it() * self._roots[:own]
+        for units in self._batches():
+            moved = inverse[units] @ self._hat.T[units].mT @ residuals[units]
+            inner = inverse[units[:, :, None], units[:, None, :]]
+            residuals[units] = np.linalg.solve(inner, duals[units] + moved)
+        return self._roots * duals, residuals / self._roots[:own]
+
+    def _batches(self) -> list[Array]:
+        return list(batches(self._units, np.arange(len(self._units)), len(self._roots)))

@@ -1,0 +1,1 @@
+"""A kernel whose leading eigenvectors are turned towards the target."""

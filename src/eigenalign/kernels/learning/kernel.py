@@ -1,0 +1,161 @@
+"""The learned kernel: four views of a row, and a sum of radial profiles on them.
+
+With the ramps T(x) and the standardised inputs x, and w_j = sum_k u_jk T_jk the warp of axis j:
+
+    smooth   z = w R + tanh(w C + c) B    r = |z - z'|            a rotation and a gentle bend
+    rough    y = w Q                      s = |y - y'|            a second metric, for local detail
+    stepped  v * T                        q = |v * (T - T')|^2    acts as a weighted L1 distance
+    linear   l * x                                                continues a trend
+
+    k = g g' (a0 exp(-r) + a1 m(r) + a2 exp(-r^2 / 4) + (a3 + a4 m(r)) exp(-q) + a5 exp(-s))
+        + (l * x) . (l * x')
+
+m(r) = (1 + r + r^2 / 3) exp(-r) is Matern's 5/2 profile, and the gain g = 1 + tanh(h . T) lets
+the target vary more in some places. Only the L leading axes are mixed: the rest enter z unchanged.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenalign.core.arrays import (
+    Array,
+    block_length,
+    floats,
+    full,
+    namespace,
+    on_device_of,
+    slices,
+    to_numpy,
+)
+from eigenalign.core.distances import squared_euclidean
+from eigenalign.kernels.learning.ramps import Ramps
+
+VIEW_TERMS = np.array([[1, 1, 1, 0, 1, 0], [0, 0, 0, 0, 0, 1], [0, 0, 0, 1, 1, 0]])
+"""Which of the six terms depend on the smooth, the rough and the stepped view."""
+
+
+class Views(NamedTuple):
+    """The coordinates of n rows, or the gradient of a loss in them."""
+
+    smooth: Array
+    rough: Array
+    stepped: Array
+    linear: Array
+    gain: Array
+    """Shape (n, 1)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Learned(Ramps):
+    """A positive semi-definite kernel. Every field is a NumPy array."""
+
+    warp: Array
+    """u, shape (M,)."""
+    rotation: Array
+    """R, shape (L, L)."""
+    bend_in: Array
+    """C with c as a last row, shape (L + 1, H)."""
+    bend_out: Array
+    """B, shape (H, L)."""
+    rough_rotation: Array
+    """Q, shape (L, L)."""
+    steps: Array
+    """v, shape (M,)."""
+    slopes: Array
+    """l, shape (J,)."""
+    gains: Array
+    """h, shape (M,)."""
+    amplitudes: Array
+    """a, shape (6,)."""
+    state: Array
+    """The optimiser's parameters and their prior means, shape (2, P), to resume learning from."""
+    kept: Array
+    """The coordinates that count, among those of all views side by side."""
+    relevances: Array
+    """Each input column's share of the kernel's variation, shape (p,)."""
+
+    def embed(self, features: Array) -> Array:
+        """The codes (n, d) of `features` (n, p), on the same device."""
+        values = floats(to_numpy(features))
+        codes = np.empty((len(values), len(self.kept)))
+        for part in slices(len(values), block_length(len(self.lows), values)):
+            views = self.views(self.ramps(values[part]), self.standardised(values[part]))
+            codes[part] = np.hstack(views)[:, self.kept]
+        return on_device_of(codes, features)
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        """The matrix (m, n) between the codes a (m, d) and b (n, d)."""
+        matrix, right = full((a.shape[0], b.shape[0]), 0.0, a), self._split(b)
+        for part in slices(a.shape[0], block_length(b.shape[0], a)):
+            left, block = self._split(a[part]), matrix[part]
+            terms = profiles(
+                squared_euclidean(left.smooth, right.smooth),
+                squared_euclidean(left.rough, right.rough),
+                squared_euclidean(left.stepped, right.stepped),
+            )
+            for amplitude, term in zip(self.amplitudes.tolist(), terms, strict=True):
+                term *= amplitude
+                block += term
+            block *= left.gain
+            block *= right.gain.T
+            block += left.linear @ right.linear.T
+        return matrix
+
+    def diagonal(self, codes: Array) -> Array:
+        """k(x, x), shape (n,)."""
+        views = self._split(codes)
+        trend = namespace(codes).sum(views.linear**2, axis=1)
+        return float(self.amplitudes.sum()) * views.gain[:, 0] ** 2 + trend
+
+    def coordinates(self, features: Array) -> Array:
+        """Points (n, d) whose Euclidean distance is the learned metric, on the same device."""
+        views = self._split(self.embed(features))
+        return namespace(features).concat(self.metric(views), axis=1)
+
+    def metric(self, views: Views) -> list[Array]:
+        """The radial views, each scaled by the root of its share of the amplitudes."""
+        smooth, rough, stepped = np.sqrt(
+            VIEW_TERMS @ self.amplitudes / self.amplitudes.sum()
+        ).tolist()
+        return [smooth * views.smooth, rough * views.rough, stepped * views.stepped]
+
+    def views(self, ramps: Array, standardised: Array) -> Views:
+        """All coordinates from the ramps (n, M) and inputs (n, J), in the precision of `ramps`."""
+        kind = ramps.dtype
+        smooth = self.warped(ramps)
+        leading = smooth[:, : len(self.rotation)]
+        rough = leading @ self.rough_rotation.astype(kind)
+        bend = self.hidden(leading) @ self.bend_out.astype(kind)
+        leading[:] = leading @ self.rotation.astype(kind) + bend
+        gain = 1 + np.tanh(ramps @ self.gains.astype(kind))[:, None]
+        stepped, linear = ramps * self.steps.astype(kind), (standardised * self.slopes).astype(kind)
+        return Views(smooth, rough, stepped, linear, gain)
+
+    def warped(self, ramps: Array) -> Array:
+        """w, shape (n, J): the learned shape of each axis."""
+        return self.by_axis(ramps * self.warp.astype(ramps.dtype))
+
+    def hidden(self, leading: Array) -> Array:
+        """tanh(w C + c), shape (n, H), for the leading axes of w."""
+        weights = self.bend_in.astype(leading.dtype)
+        return np.tanh(leading @ weights[:-1] + weights[-1])
+
+    def _split(self, codes: Array) -> Views:
+        sizes = [len(self.counts), len(self.rotation), len(self.lows), len(self.counts), 1]
+        ends = np.searchsorted(self.kept, np.cumsum(sizes)).tolist()
+        return Views(*(codes[:, a:b] for a, b in zip([0, *ends[:-1]], ends, strict=True)))
+
+
+def profiles(smooth: Array, rough: Array, stepped: Array) -> list[Array]:
+    """The six terms without their amplitudes, from the squared distances r^2, s^2 and q."""
+    xp = namespace(smooth)
+    distance = xp.sqrt(smooth)
+    laplace = xp.exp(-distance)
+    matern = smooth / 3
+    matern += distance
+    matern += 1
+    matern *= laplace
+    steps = xp.exp(-stepped)
+    return [laplace, matern, xp.exp(smooth / -4), steps, steps * matern, xp.exp(-xp.sqrt(rough))]

@@ -1,0 +1,150 @@
+"""Learning the kernel by Adam on small batches, at a cost that is capped in rows and columns."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from eigenalign.core.arrays import Array, columns, floats, threads_for
+from eigenalign.kernels.learning.gradient import gradient
+from eigenalign.kernels.learning.kernel import Learned
+from eigenalign.kernels.learning.parameters import Parameters
+from eigenalign.kernels.learning.pruning import pruned
+from eigenalign.kernels.learning.ramps import place_ramps
+from eigenalign.kernels.learning.rows import Batches, Rows
+
+_log = logging.getLogger(__name__)
+
+_SURVEYED = 4000
+"""The rows that place the knots and measure the coordinates."""
+_ROWS = (100, 1000, 2000, 10_000)
+_STEPS = (60, 200, 200, 400)
+_BATCH_ROWS = (350, 350, 350, 600)
+"""The effort at each of `_ROWS`, and in proportion between. Many small batches beat few large."""
+_WIDE_AXES = 150
+"""Past this many axes the steps get dearer, so there are fewer."""
+_RATE = 0.13
+_REFINING_STEPS = 0.4
+_REFINING_RATE = 0.5
+"""A warm start's shares of the steps and of the rate."""
+_MOMENTUM = 0.8
+_MEMORY = 0.95
+_ERROR_MEMORY = 0.8
+_MOST_SHARE = 0.85
+_ROWS_PER_AXIS = 15
+_ROWS_TO_TRUST = 400
+"""The held-out error gets half of the loss at this many rows and `_ROWS_PER_AXIS` for each axis."""
+_CAUTION = 4.0
+"""The prior counts 1 + this * (the unexplained share of the variance) times: a target that is
+mostly noise supports few departures from the start."""
+_ROWS_PER_GAIN = 100
+"""A gain can fit the target by itself, past the held-out error, so few axes get one."""
+_EXACT_ROWS = 150
+"""Up to here a step's time is overhead, so it may as well run in float64."""
+_EXACT_ERROR = 1e-3
+"""Below this unexplained share of the variance, float32 rounding would pass for noise."""
+_QUIET_ROWS = 4000
+"""Learning on more rows takes long enough to report its progress."""
+_REPORTS = 5
+
+
+@dataclass(frozen=True)
+class _Plan:
+    steps: int
+    rate: float
+    batch_rows: int
+    first_neighbourhood: int
+    """The step from which the metric is good enough to find neighbours in."""
+
+
+def learn(
+    features: Array,
+    targets: Array,
+    weights: Array | None,
+    units: Array,
+    rng: np.random.Generator,
+    *,
+    device: str = "cpu",
+    start: tuple[Learned, float] | None = None,
+) -> tuple[Learned, float]:
+    """The kernel for `features` (n, p) and `targets` (n, c), and the ridge it was learned with.
+
+    `weights` (n,) are positive, and rows with the same number in `units` (n,) are held out
+    together. All arrays are NumPy's. `start`, an earlier result for the same columns and
+    targets, is refined briefly and keeps its knots.
+    """
+    weights = np.ones(len(features)) if weights is None else floats(weights)
+    rows = Rows.of(floats(features), columns(floats(targets)), weights, units, rng)
+    surveyed, width = rows.features[:_SURVEYED], rows.targets.shape[1]
+    gained = len(rows) // _ROWS_PER_GAIN if rows.labels is None else 0
+    with threads_for(max(_BATCH_ROWS)):
+        if start is None:
+            weighted = (np.sqrt(rows.weights[:, None]) * rows.targets)[:_SURVEYED]
+            ramps, scales = place_ramps(surveyed, weighted - weighted.mean(axis=0))
+            parameters = Parameters(ramps, width, gained)
+            state = np.tile(parameters.first(scales, rows.first_link(), rng), (2, 1))
+        else:
+            parameters, state = Parameters(start[0], width, gained), start[0].state.copy()
+        plan = _plan(len(rows), len(parameters.ramps.counts), refining=start is not None)
+        _descend(
+            parameters, state, Batches(rows, parameters.ramps, plan.batch_rows, rng), plan, device
+        )
+        own, shared = np.exp(parameters.named(state[0])["noises"])
+        kernel = pruned(parameters.kernel(state), surveyed, own + shared)
+    unit_rows = len(rows) / len(np.unique(rows.units))
+    return kernel, float((own + shared * unit_rows) * weights.mean())
+
+
+def _plan(rows: int, axes: int, *, refining: bool) -> _Plan:
+    steps = int(np.interp(rows, _ROWS, _STEPS) * min(1, np.sqrt(_WIDE_AXES / axes)))
+    batch_rows = min(rows, int(np.interp(rows, _ROWS, _BATCH_ROWS)))
+    if refining:
+        return _Plan(int(steps * _REFINING_STEPS), _RATE * _REFINING_RATE, batch_rows, 0)
+    return _Plan(steps, _RATE, batch_rows, steps // 4)
+
+
+def _descend(
+    parameters: Parameters, state: Array, batches: Batches, plan: _Plan, device: str
+) -> None:
+    """Move `state` (2, P) in place. The rate falls to 0 over the second half of the steps."""
+    rows, axes = len(batches.rows), len(parameters.ramps.counts)
+    share = min(_MOST_SHARE, rows / (rows + _ROWS_PER_AXIS * axes + _ROWS_TO_TRUST))
+    adam, error, exact = _Adam(parameters), 1.0, rows <= _EXACT_ROWS
+    for step in range(plan.steps):
+        kernel, named = parameters.kernel(state), parameters.named(state[0])
+        local = step >= plan.first_neighbourhood and step % 2 == 0
+        batch = batches.neighbourhood(kernel) if local else batches.random()
+        if exact:
+            batch = replace(batch, ramps=batch.ramps.astype(float))
+        try:
+            found, by = gradient(
+                kernel, np.exp(named["noises"]), named["link"], batch, share, device
+            )
+        except np.linalg.LinAlgError:  # rounding has outgrown the noise
+            named["noises"] += 1
+            continue
+        error += (1 - _ERROR_MEMORY) * (min(1, np.mean(found.residuals**2)) - error)
+        exact = exact or (batch.labels is None and error < _EXACT_ERROR)
+        by_prior = (1 + _CAUTION * error) * parameters.by_prior(state) / rows
+        direction = adam.direction(parameters.pulled_back(kernel, by) + by_prior)
+        state[0] -= plan.rate * min(1, 2 * (1 - step / plan.steps)) * parameters.rates * direction
+        if rows > _QUIET_ROWS and (step + 1) % (plan.steps // _REPORTS) == 0:
+            _log.info("Learning the kernel: step %d of %d", step + 1, plan.steps)
+
+
+class _Adam:
+    """Kingma and Ba's optimiser, with one second moment for each pooled group."""
+
+    def __init__(self, parameters: Parameters) -> None:
+        self._parameters, self._count = parameters, 0
+        self._mean, self._square = np.zeros((2, len(parameters.rates)))
+
+    def direction(self, slope: Array) -> Array:
+        """The next step uphill (P,), of about unit size in each entry."""
+        self._count += 1
+        pooled = self._parameters.group_means(slope**2)
+        squares = np.where(self._parameters.pooled, pooled, slope**2)
+        self._mean += (1 - _MOMENTUM) * (slope - self._mean)
+        self._square += (1 - _MEMORY) * (squares - self._square)
+        size = np.sqrt(self._square / (1 - _MEMORY**self._count))
+        return self._mean / (1 - _MOMENTUM**self._count) / (size + 1e-9)
