@@ -8,24 +8,36 @@ from eigenalign.core.arrays import Array, block_length, namespace, slices
 _CANCELLATION = 1e-5
 
 
-def squared_euclidean(a: Array, b: Array) -> Array:
-    """||a_i - b_j||^2 for a (m, p) and b (n, p), shape (m, n).
+class SquaredDistances:
+    """||a_i - b_j||^2 to the rows b (n, p), for one block of rows a after another.
 
     One matrix product does the work. The few pairs that are close beside their distance from
     the centre are then subtracted directly, so repeated points are at distance exactly 0.
     """
-    xp = namespace(a)
-    centre = xp.mean(b, axis=0)
-    near_a, near_b = a - centre, b - centre
-    norms = xp.sum(near_a * near_a, axis=1)[:, None]
-    squares = (-2 * near_a) @ near_b.T
-    squares += norms
-    squares += xp.sum(near_b * near_b, axis=1)
-    close = xp.nonzero(xp.reshape(squares <= _CANCELLATION * norms, (-1,)))[0]
-    for part in slices(close.shape[0], block_length(a.shape[1], a)):
-        i, j = close[part] // b.shape[0], close[part] % b.shape[0]
-        squares[i, j] = xp.sum((a[i] - b[j]) ** 2, axis=1)
-    return squares
+
+    def __init__(self, b: Array) -> None:
+        xp = namespace(b)
+        self._b, self._centre = b, xp.mean(b, axis=0)
+        self._near = b - self._centre
+        self._norms = xp.sum(self._near * self._near, axis=1)
+
+    def __call__(self, a: Array) -> Array:
+        """Shape (m, n), for a (m, p)."""
+        xp, b, near = namespace(a), self._b, a - self._centre
+        norms = xp.sum(near * near, axis=1)[:, None]
+        squares = (-2 * near) @ self._near.T
+        squares += norms
+        squares += self._norms
+        close = xp.nonzero(xp.reshape(squares <= _CANCELLATION * norms, (-1,)))[0]
+        for part in slices(close.shape[0], block_length(a.shape[1], a)):
+            i, j = close[part] // b.shape[0], close[part] % b.shape[0]
+            squares[i, j] = xp.sum((a[i] - b[j]) ** 2, axis=1)
+        return squares
+
+
+def squared_euclidean(a: Array, b: Array) -> Array:
+    """||a_i - b_j||^2 for a (m, p) and b (n, p), shape (m, n)."""
+    return SquaredDistances(b)(a)
 
 
 def manhattan(a: Array, b: Array) -> Array:

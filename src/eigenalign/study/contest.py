@@ -11,10 +11,12 @@ import numpy as np
 
 from eigenalign.core.arrays import Array
 from eigenalign.core.probabilities import Calibration
+from eigenalign.core.sample import Sample
 from eigenalign.core.streams import Stream
 from eigenalign.core.targets import class_places
 from eigenalign.data.dataset import Dataset
 from eigenalign.options import Search
+from eigenalign.study.baselines import estimate
 from eigenalign.study.choice import Candidate, Choice, Rehearsal
 from eigenalign.study.fixed_kernels import FixedKernels
 from eigenalign.study.folds import FOLDS, held_out
@@ -24,7 +26,8 @@ from eigenalign.study.ridges import residuals_at
 _log = logging.getLogger(__name__)
 _ENOUGH_HELD_ROWS = 300  # a small table takes more folds to reach this
 _SCORED_ROWS = 3000
-_WORTH_A_BLEND = 1.3  # the ratio of two errors beyond which the worse kernel has nothing to add
+_WORTH_A_BLEND = 1.3  # a fixed kernel with so many times the learned one's error has nothing to add
+_CLEAR = 2  # standard errors
 
 
 def rehearse(
@@ -34,7 +37,7 @@ def rehearse(
     validation = dataset.sample.validation
     rows = validation.subsample(_SCORED_ROWS, Stream.CONTEST_ROWS.generator(search.seed))
     rehearsals: list[Rehearsal] = []
-    compared: list[Candidate] = []
+    samples, compared = [], list[Candidate]()
     for fold in range(min(FOLDS, validation.count)):
         held = held_out(validation, fold, search.seed)
         if not held[rows].any():
@@ -46,36 +49,42 @@ def rehearse(
             proposal = fixed.propose(training)
             entrants["fixed"], compared = proposal.winner, compared or proposal.compared
             fixed = fixed.narrowed(proposal.winner)
-        rehearsals.append(_scored(encoded, search, rows, held[rows], entrants, rehearsals))
+        _log.info("scoring the kernels on %s rows that they have not seen", f"{held[rows].sum():,}")
+        samples.append(encoded.sample[rows])
+        rehearsals.append(Rehearsal(rows, held[rows], {}, {}))
+        for name, entrant in entrants.items():
+            _enter(rehearsals[-1], name, entrant, samples[-1], search)
         if sum(one.held.sum() for one in rehearsals) >= _ENOUGH_HELD_ROWS:
             break
+    if fixed and (
+        score(dataset, rehearsals, "fixed") < _WORTH_A_BLEND * score(dataset, rehearsals, "learned")
+    ):
+        for one, sample in zip(rehearsals, samples, strict=True):
+            _enter(one, "blend", blended(**one.entrants), sample, search)
     return rehearsals, compared
 
 
-def _scored(
-    dataset: Dataset,
-    search: Search,
-    rows: Array,
-    held: Array,
-    entrants: dict[str, Candidate],
-    earlier: Sequence[Rehearsal],
-) -> Rehearsal:
+def _enter(
+    rehearsal: Rehearsal, name: str, entrant: Candidate, sample: Sample, search: Search
+) -> None:
     """Each held row is predicted from all others, as a new row will be."""
-    _log.info("scoring the kernels on %s rows that they have not seen", f"{held.sum():,}")
-    sample = dataset.sample[rows]
+    residuals = residuals_at(entrant.kernel, entrant.ridge, sample, search)
+    rehearsal.entrants[name], rehearsal.residuals[name] = entrant, residuals[rehearsal.held]
 
-    def residuals(entrant: Candidate) -> Array:
-        return residuals_at(entrant.kernel, entrant.ridge, sample, search)[held]
 
-    found = {name: residuals(entrant) for name, entrant in entrants.items()}
-    errors = [sample[held].score(one) for one in found.values()]
-    close = (
-        "blend" in earlier[0].entrants if earlier else max(errors) < _WORTH_A_BLEND * min(errors)
-    )
-    if "fixed" in entrants and close:
-        entrants = entrants | {"blend": blended(entrants["learned"], entrants["fixed"])}
-        found["blend"] = residuals(entrants["blend"])
-    return Rehearsal(rows, held, entrants, found)
+def winner(dataset: Dataset, rehearsals: Sequence[Rehearsal], scores: dict[str, float]) -> str:
+    """The entrant with the lowest score, among those that the evidence is enough for.
+
+    The learned kernel stands alone only if it beats the fixed one. The fixed one must beat it
+    clearly, since a few hundred rows are a noisy test, and learning gains from the last fold.
+    Otherwise the blend is the safer choice.
+    """
+    if "blend" not in scores:
+        return "learned"
+    rows, learned = _losses(dataset, rehearsals, "learned")
+    gain, spread = estimate(learned - _losses(dataset, rehearsals, "fixed")[1], rows)
+    allowed = {"blend": True, "learned": gain < 0, "fixed": gain > _CLEAR * spread}
+    return min((name for name in scores if allowed[name]), key=scores.__getitem__)
 
 
 def unseen(rehearsals: Sequence[Rehearsal], source: str) -> tuple[Array, Array]:
@@ -86,14 +95,19 @@ def unseen(rehearsals: Sequence[Rehearsal], source: str) -> tuple[Array, Array]:
 
 def score(dataset: Dataset, rehearsals: Sequence[Rehearsal], source: str) -> float:
     """The error as a share of the variance. For classes it is that of calibrated probabilities."""
+    rows, losses = _losses(dataset, rehearsals, source)
+    return float(rows.mean(losses))
+
+
+def _losses(dataset: Dataset, rehearsals: Sequence[Rehearsal], source: str) -> tuple[Sample, Array]:
     places, residuals = unseen(rehearsals, source)
     rows, variances = dataset.sample[places], dataset.sample.variances
     if not dataset.classes:
-        return float(np.mean(rows.mean(residuals**2) / variances))
+        return rows, np.mean(residuals**2 / variances, axis=1)
     scores, truth = rows.targets - residuals, class_places(rows.targets)
     probabilities = Calibration.fit(scores, truth, rows.weights)(scores)
     signs = 2 * probabilities[:, -scores.shape[1] :] - 1
-    return float(rows.mean((signs - rows.targets) ** 2).sum() / variances.sum())
+    return rows, np.sum((signs - rows.targets) ** 2, axis=1) / variances.sum()
 
 
 def flattery(dataset: Dataset, search: Search, choice: Choice, power: int) -> float:
@@ -103,9 +117,9 @@ def flattery(dataset: Dataset, search: Search, choice: Choice, power: int) -> fl
     """
     if not choice.rehearsals:
         return 1.0
-    winner, rows = choice.proposal.winner, choice.rehearsals[0].rows
+    chosen, rows = choice.proposal.winner, choice.rehearsals[0].rows
     own = np.zeros_like(dataset.sample.targets)
-    own[rows] = residuals_at(winner.kernel, winner.ridge, dataset.sample[rows], search)
+    own[rows] = residuals_at(chosen.kernel, chosen.ridge, dataset.sample[rows], search)
     places, honest = unseen(choice.rehearsals, choice.source)
     sample = dataset.sample[places]
     sizes = [sample.mean(np.abs(one) ** power) for one in (honest, own[places])]

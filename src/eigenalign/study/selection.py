@@ -15,8 +15,6 @@ from eigenalign.study.routing import check_sample, solver_for
 
 # With fewer distinct rows or units, chance would decide between the learned kernel and the rest.
 _FEWEST_ROWS, _FEWEST_UNITS = 50, 10
-# The fixed kernel enters the contest after a quick search, and gains about this from a full one.
-_QUICK_HANDICAP = 1.03
 
 
 def select(dataset: Dataset, search: Search) -> Choice:
@@ -32,9 +30,7 @@ def select(dataset: Dataset, search: Search) -> Choice:
     rehearsals, compared = contest.rehearse(dataset, search, fixed and replace(fixed, quick=True))
     first = rehearsals[0].entrants
     scores = {name: contest.score(dataset, rehearsals, name) for name in first}
-    source = min(
-        scores, key=lambda name: scores[name] / (_QUICK_HANDICAP if name == "fixed" else 1)
-    )
+    source = contest.winner(dataset, rehearsals, scores)
     if fixed and source == "fixed":
         proposal = fixed.propose(dataset)
     else:

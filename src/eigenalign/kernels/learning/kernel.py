@@ -15,6 +15,8 @@ the target vary more in some places. Only the L leading axes are mixed: the rest
 """
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -23,17 +25,18 @@ from eigenalign.core.arrays import (
     Array,
     block_length,
     floats,
-    full,
     namespace,
     on_device_of,
     slices,
     to_numpy,
 )
-from eigenalign.core.distances import squared_euclidean
+from eigenalign.core.distances import SquaredDistances
 from eigenalign.kernels.learning.ramps import Ramps
 
 VIEW_TERMS = np.array([[1, 1, 1, 0, 1, 0], [0, 0, 0, 0, 0, 1], [0, 0, 0, 1, 1, 0]])
 """Which of the six terms depend on the smooth, the rough and the stepped view."""
+_PIECES = 16
+"""The profiles take some twenty passes, so a block is cut into pieces that stay in the cache."""
 
 
 class Views(NamedTuple):
@@ -87,20 +90,19 @@ class Learned(Ramps):
 
     def __call__(self, a: Array, b: Array) -> Array:
         """The matrix (m, n) between the codes a (m, d) and b (n, d)."""
-        matrix, right = full((a.shape[0], b.shape[0]), 0.0, a), self._split(b)
-        for part in slices(a.shape[0], block_length(b.shape[0], a)):
-            left, block = self._split(a[part]), matrix[part]
-            terms = profiles(
-                squared_euclidean(left.smooth, right.smooth),
-                squared_euclidean(left.rough, right.rough),
-                squared_euclidean(left.stepped, right.stepped),
-            )
+        xp, right = namespace(a), self._split(b)
+        matrix = xp.empty((a.shape[0], b.shape[0]), dtype=a.dtype, device=a.device)
+        distances = [SquaredDistances(view) for view in right[:3]]
+        for part in slices(a.shape[0], max(block_length(b.shape[0], a) // _PIECES, 32)):
+            left = self._split(a[part])
+            terms = profiles(*(to(view) for to, view in zip(distances, left, strict=False)))
             for amplitude, term in zip(self.amplitudes.tolist(), terms, strict=True):
                 term *= amplitude
-                block += term
+            block = reduce(iadd, terms)
             block *= left.gain
             block *= right.gain.T
             block += left.linear @ right.linear.T
+            matrix[part] = block
         return matrix
 
     def diagonal(self, codes: Array) -> Array:
