@@ -10,10 +10,10 @@ from sklearn.datasets import make_friedman1
 
 from eigenalign import InputError, Kernel
 from eigenalign.core.arrays import to_device, to_numpy
-from eigenalign.kernels.learning import parameters, ramps, rows, training
+from eigenalign.kernels.learning import knots, parameters, rows, training
 from eigenalign.kernels.learning.gradient import gradient
+from eigenalign.kernels.learning.knots import place_ramps
 from eigenalign.kernels.learning.parameters import Parameters
-from eigenalign.kernels.learning.ramps import place_ramps
 from eigenalign.kernels.learning.rows import Batches, Rows
 from eigenalign.kernels.learning.screening import threshold
 from eigenalign.kernels.learning.training import learn
@@ -126,7 +126,7 @@ def test_a_jump_is_found_and_a_steep_curve_or_noise_is_not():
 @pytest.mark.parametrize(
     ("module", "limit", "value"),
     [
-        (ramps, "_MOST_COLUMNS", 6),
+        (knots, "_MOST_COLUMNS", 6),
         (parameters, "_MIXED", 4),
         (rows, "MOST_ROWS", 120),
         (training, "_SURVEYED", 120),

@@ -1,6 +1,7 @@
 """What the array API standard leaves out, so that NumPy and PyTorch share all other code."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from typing import Any, TypeAlias
 
@@ -17,6 +18,7 @@ EPSILON = float(np.finfo(np.float64).eps)
 # The divide-and-conquer workspace, 2 n^2 + 6 n + 1, overflows 32-bit LAPACK from here on.
 # SciPy's wheels are 32-bit but can work in place; NumPy's are 64-bit but copy.
 _LAPACK32_LIMIT = 32_767
+_SHARED_NUMBERS = 4_000_000  # a smaller matrix is not worth threads
 
 
 def namespace(array: Array) -> Any:
@@ -106,6 +108,31 @@ def threads_for(rows: int) -> AbstractContextManager[object]:
     from threadpoolctl import threadpool_limits
 
     return threadpool_limits(1 if rows <= 2000 else None, "blas")  # type: ignore[no-any-return]
+
+
+def by_rows(block: Callable[[slice], Array], a: Array, width: int, length: int) -> Array:
+    """A matrix (len(a), `width`) on the device of `a`, from a `block` for each `length` rows.
+
+    NumPy's elementwise work takes one core. So the blocks of a large matrix share out the threads
+    that BLAS would have had.
+    """
+    matrix = namespace(a).empty((a.shape[0], width), dtype=a.dtype, device=a.device)
+
+    def fill(rows: slice) -> None:
+        matrix[rows] = block(rows)
+
+    parts = slices(a.shape[0], length)
+    if is_torch_array(a) or matrix.size <= _SHARED_NUMBERS:
+        for rows in parts:
+            fill(rows)
+        return matrix
+    from threadpoolctl import ThreadpoolController
+
+    blas = ThreadpoolController().select(user_api="blas")
+    count = min((library["num_threads"] for library in blas.info()), default=1)
+    with blas.limit(limits=1), ThreadPoolExecutor(count) as threads:
+        list(threads.map(fill, parts))
+    return matrix
 
 
 def block_length(width: int, model: Array) -> int:

@@ -35,13 +35,16 @@ _PROPOSALS = 128
 _WELL_CONDITIONED = 1e5
 
 
-def choose_landmarks(kernel: KernelLike, features: Array, count: int, seed: int) -> Array:
+def choose_landmarks(
+    kernel: KernelLike, features: Array, count: int, seed: int, enough: float = 0.0
+) -> Array:
     """The places of at most `count` rows, by randomly pivoted Cholesky (Chen et al. 2022).
 
     Rows are proposed in blocks, in proportion to what the landmarks so far leave of k(x, x), and
     accepted in proportion to what the block's earlier rows leave of that (Epperly et al. 2024).
     That favours outliers, whereas most of the error is made where the rows are dense. So for the
-    first half, the odds are capped. Memory is `count` numbers for each row.
+    first half, the odds are capped. It stops early once the mean of what is left falls to `enough`.
+    Memory is `count` numbers for each row.
     """
     xp, rng = namespace(features), Stream.LANDMARKS.generator(seed)
     left = to_numpy(kernel.diagonal(features))
@@ -49,6 +52,8 @@ def choose_landmarks(kernel: KernelLike, features: Array, count: int, seed: int)
     factor = full((count, len(left)), 0.0, features)
     chosen: list[int] = []
     while (done := len(chosen)) < count and (odds := np.where(left > floor, left, 0)).any():
+        if done and odds.mean() <= enough:
+            break
         if early := done < count // 2:
             odds = np.minimum(odds, odds.mean() / 4)
         proposed = rng.choice(len(left), _PROPOSALS, p=odds / odds.sum())

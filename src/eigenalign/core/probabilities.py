@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from eigenalign.core.arrays import Array
@@ -41,6 +40,8 @@ class Calibration:
 
         `places` (n,) are the rows' classes, counted from 0, and `weights` (n,) are positive.
         """
+        from scipy.optimize import minimize
+
         weights = np.ones(len(scores)) if weights is None else weights
         taken = np.random.default_rng(0).permutation(len(scores))[: _MOST_SCORES // scores.shape[1]]
         knots, weights = np.array(_KNOTS), weights[taken] / weights[taken].mean()

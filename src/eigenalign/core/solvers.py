@@ -1,7 +1,7 @@
 """From a kernel and a sample to their modes, exactly or through landmarks."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,6 +14,7 @@ from eigenalign.core.spectrum import Modes, Spectrum, decompose
 from eigenalign.core.streams import Stream
 
 _CANDIDATES_PER_LANDMARK = 4
+_NEGLIGIBLE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +43,8 @@ class Solver(ABC):
         """What a new row is compared with, to predict it."""
 
     @abstractmethod
-    def for_fewer(self, kernel: KernelLike, rows: Sample, seed: int) -> "Solver":
-        """A solver of the same capacity for some of the rows."""
+    def for_fewer(self, sample: Sample, count: int) -> "Solver":
+        """A solver of the same capacity for `count` of the sample's rows."""
 
     @abstractmethod
     def trace_left_out(self, kernel: KernelLike, sample: Sample, modes: Modes) -> float:
@@ -81,18 +82,25 @@ class Dense(Solver):
     def centres(self, kernel: KernelLike, sample: Sample) -> Array:
         return kernel.centres(sample)
 
-    def for_fewer(self, kernel: KernelLike, rows: Sample, seed: int) -> Solver:
+    def for_fewer(self, sample: Sample, count: int) -> Solver:
         return self
 
     def trace_left_out(self, kernel: KernelLike, sample: Sample, modes: Modes) -> float:
         return 0.0
 
-    def sketched(self, kernel: KernelLike, sample: Sample, count: int, seed: int) -> Solver:
-        """The low-rank solver with up to `count` landmarks, from a random draw of candidates."""
+    def sketched(
+        self, kernel: KernelLike, sample: Sample, count: int, seed: int, ridge: float = 0.0
+    ) -> Solver:
+        """The low-rank solver with up to `count` landmarks, from a random draw of candidates.
+
+        The `ridge` stands for the noise. What the landmarks leave of k(x, x) adds to the error in
+        the same units, so none are added once that is a negligible share of the ridge.
+        """
         order = Stream.LANDMARK_CANDIDATES.generator(seed).permutation(len(sample))
         candidates = order[: max(_CANDIDATES_PER_LANDMARK * count, 10_000)]
         features = to_device(sample.features[candidates], self.device)
-        chosen = candidates[choose_landmarks(kernel, features, count, seed)]
+        enough = _NEGLIGIBLE * ridge / sample.weights.mean()
+        chosen = candidates[choose_landmarks(kernel, features, count, seed, enough)]
         # A kernel that is 0 on every row needs no landmark, and its dense route is as good.
         return LowRank(self.intercept, self.device, chosen) if len(chosen) else self
 
@@ -103,6 +111,8 @@ class LowRank(Solver):
 
     landmarks: Array = None
     """Places in the sample."""
+    whole: Sample | None = None
+    """That sample, if only some of its rows are being solved."""
 
     route = "low-rank"
 
@@ -117,11 +127,12 @@ class LowRank(Solver):
         return SketchedModes(**rest, transform=basis, sketch=self._sketch(kernel, sample))
 
     def centres(self, kernel: KernelLike, sample: Sample) -> Array:
-        return sample.features[self.landmarks]
+        return (self.whole or sample).features[self.landmarks]
 
-    def for_fewer(self, kernel: KernelLike, rows: Sample, seed: int) -> Solver:
-        dense, count = Dense(self.intercept, self.device), len(self.landmarks)
-        return dense if len(rows) <= count else dense.sketched(kernel, rows, count, seed)
+    def for_fewer(self, sample: Sample, count: int) -> Solver:
+        if count <= len(self.landmarks):
+            return Dense(self.intercept, self.device)
+        return replace(self, whole=sample)
 
     def trace_left_out(self, kernel: KernelLike, sample: Sample, modes: Modes) -> float:
         spanned = float(modes.eigenvalues.sum())

@@ -128,7 +128,8 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
         if "ridge" in (record := model.record):
             self.alpha_, self.alphas_ = record["ridge"], floats(record["ridges"])
             self.mse_path_ = floats(record["errors"])
-            self.mse_ = float(self.mse_path_[self.alphas_ == self.alpha_].mean())
+            on_path = float(self.mse_path_[self.alphas_ == self.alpha_].mean())
+            self.mse_ = record.get("mse", on_path)  # local fits lower it
 
     def _measure_importance(self) -> None:
         record = self._model.record

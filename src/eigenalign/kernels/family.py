@@ -7,7 +7,7 @@ from dataclasses import MISSING, dataclass, field
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple
 
-from eigenalign.core.arrays import Array, block_length, namespace, slices
+from eigenalign.core.arrays import Array, block_length, by_rows, namespace, slices
 from eigenalign.core.sample import Sample
 
 _SHOWN_ITEMS = 64
@@ -64,10 +64,8 @@ class Family(ABC):
 
     def matrix(self, a: Array, b: Array) -> Array:
         """The same for any number of rows, with little memory beside the result."""
-        matrix = namespace(a).empty((a.shape[0], b.shape[0]), dtype=a.dtype, device=a.device)
-        for rows in slices(a.shape[0], max(block_length(b.shape[0], a), a.shape[1])):
-            matrix[rows] = self(a[rows], b)
-        return matrix
+        length = max(block_length(b.shape[0], a), a.shape[1])
+        return by_rows(lambda rows: self(a[rows], b), a, b.shape[0], length)
 
     def diagonal(self, a: Array) -> Array:
         """k(x, x) for each row, shape (m,)."""

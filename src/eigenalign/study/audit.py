@@ -29,8 +29,8 @@ def audit(dataset: Dataset, search: Search, choice: Choice, fold: int) -> Array:
         return targets[:0]
     held, residuals = held_out(validation, fold, search.seed), np.zeros_like(targets)
     rehearsed = len(choice.rehearsals) > fold and len(choice.rehearsals[fold].rows) == len(targets)
-    if rehearsed and choice.source == "learned":  # the same learning has been done already
-        residuals[held] = choice.rehearsals[fold].residuals["learned"]
+    if rehearsed and choice.source != "fixed":  # the same learning has been done already
+        residuals[held] = choice.rehearsals[fold].residuals[choice.source]
     elif held.any():
         _log.info("auditing the search (fold %d; there are %d)", fold + 1, FOLDS)
         dataset = dataset.encoded_from(~held)

@@ -12,6 +12,7 @@ from eigenalign.core.sample import Sample
 from eigenalign.data.dataset import Dataset
 from eigenalign.options import Search
 from eigenalign.study.choice import Choice
+from eigenalign.study.patching import LocalFits
 from eigenalign.study.ridges import RidgeScan
 
 
@@ -29,8 +30,7 @@ class Evidence:
     """The best guide to the residuals of new rows, shape (n, t)."""
     audited: bool
     """Whether those come from the audit."""
-    patches: int
-    """How many local fits there are."""
+    local: LocalFits
     importance: pd.DataFrame
 
     @property
@@ -40,4 +40,5 @@ class Evidence:
     @property
     def own_losses(self) -> Array:
         """Each row's mean squared residual under the chosen kernel and ridge, shape (n,)."""
-        return np.mean(to_numpy(self.split.residuals) ** 2, axis=1)
+        residuals = to_numpy(self.split.residuals)
+        return np.mean(self.local.applied(np.arange(len(residuals)), residuals) ** 2, axis=1)

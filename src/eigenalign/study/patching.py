@@ -52,6 +52,10 @@ class LocalFits:
     residuals: Array
     """Their held-out residuals, shape (len(rows), t)."""
 
+    @property
+    def count(self) -> int:
+        return len(self.patches.hubs) if self.patches else 0
+
     def applied(self, rows: Array, residuals: Array) -> Array:
         """The global fit's held-out `residuals` of some rows, after the local fits."""
         patched, residuals = np.isin(rows, self.rows), residuals.copy()
@@ -63,10 +67,12 @@ def tile(kernel: Kernel, sample: Sample, scan: RidgeScan, search: Search) -> Til
     """The patches, or None where a few of them show no clear gain.
 
     A group reaches beyond any patch, so its held-out error could not be exact: there are none then.
+    Nor are there where fewer landmarks than allowed have left nothing over.
     """
-    validation = sample.validation
+    validation, modes = sample.validation, scan.path.modes
     grouped = validation.count < len(sample) - validation.repeats
-    if scan.path.modes.complete or grouped or len(sample) < 2 * PATCH_ROWS or not search.patches:
+    spanned = modes.complete or modes.basis.shape[0] < search.landmarks
+    if spanned or grouped or len(sample) < 2 * PATCH_ROWS or not search.patches:
         return None
     _log.info("trying local fits")
     rng = Stream.PATCHES.generator(search.seed)

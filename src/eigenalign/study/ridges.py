@@ -19,7 +19,7 @@ from eigenalign.options import Search
 # Multiples of the trace, from just above rounding error to a fit that is nearly the mean.
 RIDGE_GRID = np.logspace(-11.2, 0.8, 31)
 _OF_THE_PATH = ("ridges", "means", "weighted", "projections")
-_SCORED_ROWS = 100_000
+_SCORED_ROWS = 30_000
 _SCORED_NUMBERS = 3 * 10**7
 
 
@@ -72,7 +72,7 @@ class RidgeScan:
 
 
 def scan_ridges(kernel: Kernel, modes: Modes, sample: Sample, search: Search) -> RidgeScan:
-    """Fit all rows at every ridge, and score up to about 100,000 of them."""
+    """Fit all rows at every ridge, and score up to about 30,000 of them."""
     if search.ridges is None:
         ridges = (kernel.trace(sample) or 1.0) * RIDGE_GRID
         ridges = ridges[ridges >= min(modes.tolerance, ridges[-1])]

@@ -8,8 +8,8 @@ from eigenalign.core.sample import Sample
 from eigenalign.core.solvers import Dense, Solver
 from eigenalign.core.spectrum import check_symmetric
 from eigenalign.errors import InputError
-from eigenalign.kernels.kernel import Kernel
 from eigenalign.options import Search, spelled
+from eigenalign.study.choice import Candidate
 from eigenalign.study.entries import takes_features
 
 _DENSE_ROWS, _DENSE_ROWS_ON_GPU = 10_000, 30_000
@@ -32,10 +32,11 @@ def dense_solver(search: Search) -> Dense:
     return Dense(bool(search.intercept), search.device)
 
 
-def solver_for(kernel: Kernel, sample: Sample, search: Search) -> Solver:
+def solver_for(winner: Candidate, sample: Sample, search: Search) -> Solver:
     """The solver of the final fit."""
     if is_low_rank(len(sample), search):
-        return dense_solver(search).sketched(kernel, sample, search.landmarks, search.seed)
+        count, seed = search.landmarks, search.seed
+        return dense_solver(search).sketched(winner.kernel, sample, count, seed, winner.ridge)
     return dense_solver(search)
 
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -75,11 +76,15 @@ class Study:
     def model(self, *, brief: bool = False) -> FittedModel:
         """The model. A `brief` one lacks the intervals and the importances, which take time."""
         dataset, kernel, scan = self.dataset, self.choice.kernel, self.scan
-        record = {
+        record: dict[str, Any] = {
             "ridge": scan.ridge,
             "ridges": scan.ridges.tolist(),
             "errors": scan.errors.tolist(),
         }
+        if self.local.count:
+            record["mse"] = float(
+                dataset.sample[self.local.rows].mean(self.local.residuals**2).mean()
+            )
         return FittedModel(
             dataset.schema,
             kernel,
@@ -119,7 +124,6 @@ class Study:
         else:
             residuals = self.local.applied(np.arange(modes.size), to_numpy(split.residuals))
             residuals = residuals * np.sqrt(contest.flattery(dataset, search, choice, power=2))
-        patches = len(self.local.patches.hubs) if self.local.patches else 0
         evidence = Evidence(
             dataset,
             search,
@@ -129,7 +133,7 @@ class Study:
             split,
             residuals,
             audited,
-            patches,
+            self.local,
             self._importance,
         )
         tables = {name: section.table(evidence) for name, section in sections().items()}

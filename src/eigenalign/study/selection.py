@@ -24,7 +24,7 @@ def select(dataset: Dataset, search: Search) -> Choice:
     fixed = _fixed(search)
     if not _learns(sample, search):
         proposal = (fixed or LearnedKernel(search)).propose(dataset)
-        solver = solver_for(proposal.winner.kernel, sample, search)
+        solver = solver_for(proposal.winner, sample, search)
         return Choice(proposal, solver, "fixed" if fixed else "learned")
 
     rehearsals, compared = contest.rehearse(dataset, search, fixed and replace(fixed, quick=True))
@@ -37,7 +37,7 @@ def select(dataset: Dataset, search: Search) -> Choice:
         winner = LearnedKernel(search, start=first["learned"]).propose(dataset).winner
         winner = blended(winner, first["fixed"]) if source == "blend" else winner
         proposal = Proposal(winner, compared)
-    solver = solver_for(proposal.winner.kernel, sample, search)
+    solver = solver_for(proposal.winner, sample, search)
     return Choice(proposal, solver, source, rehearsals, scores)
 
 
@@ -45,7 +45,9 @@ def proposer_of(choice: Choice, search: Search) -> Proposer:
     """The proposer that won, as it would start on rows that it has never seen."""
     fixed, learned = _fixed(search), LearnedKernel(search)
     if fixed and choice.source == "blend":
-        return Blend(learned, replace(fixed, quick=True))
+        return Blend(
+            learned, replace(fixed, quick=True).narrowed(choice.rehearsals[0].entrants["fixed"])
+        )
     return fixed if fixed and choice.source == "fixed" else learned
 
 

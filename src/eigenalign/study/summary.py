@@ -34,7 +34,7 @@ def summarise(evidence: Evidence) -> dict[str, Any]:
         "trace_left_out": solver.trace_left_out(kernel, sample, path.modes),
         "audited": evidence.audited,
         "contest": evidence.choice.scores,
-        "patches": evidence.patches,
+        "patches": evidence.local.count,
         "leave_one_out_mse": float(sample.mean(evidence.own_losses)),
         **_errors(evidence),
     }
@@ -101,5 +101,9 @@ def _notices(summary: dict[str, Any], evidence: Evidence) -> Iterator[Notice]:
             f"Approximate: the low-rank route used {count:,} landmarks and left out "
             f"{100 * summary['trace_left_out']:.2g}% of the kernel's trace. Errors and the "
             f"forecast are those of this approximation; {spelled('landmarks')} sets its size."
-            + (f" {evidence.patches:,} exact local fits add detail." if evidence.patches else ""),
+            + (
+                f" {summary['patches']:,} exact local fits add detail."
+                if summary["patches"]
+                else ""
+            ),
         )

@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from eigenalign.core.arrays import Array, floats, on_device_of, to_numpy
+from eigenalign.core.arrays import (
+    Array,
+    block_length,
+    floats,
+    namespace,
+    on_device_of,
+    slices,
+    to_numpy,
+)
 from eigenalign.core.distances import squared_euclidean
 from eigenalign.core.sample import Sample
 from eigenalign.errors import InputError
@@ -55,6 +63,11 @@ class Function(Family, name="function"):
                 f"against {b.shape[0]}. {advice}"
             )
         return on_device_of(values, a)
+
+    def matrix(self, a: Array, b: Array) -> Array:
+        """One block after another, since a user's function may not be safe in threads."""
+        parts = slices(a.shape[0], max(block_length(b.shape[0], a), a.shape[1]))
+        return namespace(a).concat([self(a[rows], b) for rows in parts])
 
     def shown(self, parameters: dict[str, Any]) -> dict[str, Any]:
         return {"function": getattr(self.function, "__name__", type(self.function).__name__)}

@@ -24,6 +24,7 @@ import numpy as np
 from eigenalign.core.arrays import (
     Array,
     block_length,
+    by_rows,
     floats,
     namespace,
     on_device_of,
@@ -35,7 +36,7 @@ from eigenalign.kernels.learning.ramps import Ramps
 
 VIEW_TERMS = np.array([[1, 1, 1, 0, 1, 0], [0, 0, 0, 0, 0, 1], [0, 0, 0, 1, 1, 0]])
 """Which of the six terms depend on the smooth, the rough and the stepped view."""
-_PIECES = 16
+_PIECES = 8
 """The profiles take some twenty passes, so a block is cut into pieces that stay in the cache."""
 
 
@@ -90,20 +91,21 @@ class Learned(Ramps):
 
     def __call__(self, a: Array, b: Array) -> Array:
         """The matrix (m, n) between the codes a (m, d) and b (n, d)."""
-        xp, right = namespace(a), self._split(b)
-        matrix = xp.empty((a.shape[0], b.shape[0]), dtype=a.dtype, device=a.device)
+        right = self._split(b)
         distances = [SquaredDistances(view) for view in right[:3]]
-        for part in slices(a.shape[0], max(block_length(b.shape[0], a) // _PIECES, 32)):
-            left = self._split(a[part])
+
+        def block(rows: slice) -> Array:
+            left = self._split(a[rows])
             terms = profiles(*(to(view) for to, view in zip(distances, left, strict=False)))
             for amplitude, term in zip(self.amplitudes.tolist(), terms, strict=True):
                 term *= amplitude
-            block = reduce(iadd, terms)
-            block *= left.gain
-            block *= right.gain.T
-            block += left.linear @ right.linear.T
-            matrix[part] = block
-        return matrix
+            values = reduce(iadd, terms)
+            values *= left.gain
+            values *= right.gain.T
+            values += left.linear @ right.linear.T
+            return values
+
+        return by_rows(block, a, b.shape[0], max(block_length(b.shape[0], a) // _PIECES, 32))
 
     def diagonal(self, codes: Array) -> Array:
         """k(x, x), shape (n,)."""

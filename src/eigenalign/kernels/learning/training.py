@@ -8,9 +8,9 @@ import numpy as np
 from eigenalign.core.arrays import Array, columns, floats, threads_for
 from eigenalign.kernels.learning.gradient import gradient
 from eigenalign.kernels.learning.kernel import Learned
+from eigenalign.kernels.learning.knots import place_ramps
 from eigenalign.kernels.learning.parameters import Parameters
 from eigenalign.kernels.learning.pruning import pruned
-from eigenalign.kernels.learning.ramps import place_ramps
 from eigenalign.kernels.learning.rows import Batches, Rows
 
 _log = logging.getLogger(__name__)
@@ -129,7 +129,7 @@ def _descend(
         direction = adam.direction(parameters.pulled_back(kernel, by) + by_prior)
         state[0] -= plan.rate * min(1, 2 * (1 - step / plan.steps)) * parameters.rates * direction
         if rows > _QUIET_ROWS and (step + 1) % (plan.steps // _REPORTS) == 0:
-            _log.info("Learning the kernel: step %d of %d", step + 1, plan.steps)
+            _log.info("step %d of %d", step + 1, plan.steps)
 
 
 class _Adam:

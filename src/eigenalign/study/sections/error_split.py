@@ -34,6 +34,8 @@ def show(page: Page, findings: Findings) -> None:
     )
     if len(findings.tables["spectrum"]) < bands["last"].max():
         caption += " The last band is all that the landmarks do not span."
+    if findings.summary["patches"]:
+        caption += " This is the error before the local fits."
     axes = page.figure("Shares of power and error in bands of ranks", caption)
     places = np.arange(len(bands))
     for name, label, colour, shift in (

@@ -5,18 +5,23 @@ import logging
 import numpy as np
 import pandas as pd
 
-from eigenalign.core.arrays import to_numpy
+from eigenalign.core.arrays import Array, to_numpy
+from eigenalign.core.sample import Sample
+from eigenalign.core.solvers import Solver
 from eigenalign.core.streams import Stream
 from eigenalign.study.evidence import Evidence
 from eigenalign.study.findings import Findings
 from eigenalign.study.page import BLUE, RED, Page
+from eigenalign.study.patching import fit_patches, tile
 from eigenalign.study.ridges import RidgeScan, scan_ridges
+from eigenalign.study.routing import dense_solver
 
 _log = logging.getLogger(__name__)
 _HALVINGS = 4
 _FEWEST_UNITS = 8
-_LARGEST_BLOCK = 200_000  # larger halves are skipped: together they would cost a second fit
-_ENOUGH_ROWS = 20_000  # at one size, over all blocks
+_LARGEST_BLOCK = 40_000  # larger halves are skipped: together they would cost a second fit
+_ENOUGH_ROWS = 8000  # at one size, over all blocks
+_SCORED_PATCHES, _NOISE_PATCHES = 8, 3
 
 
 def table(evidence: Evidence) -> pd.DataFrame:
@@ -27,9 +32,9 @@ def table(evidence: Evidence) -> pd.DataFrame:
     """
     _log.info("measuring the error on fewer rows")
     sample, search, losses = evidence.sample, evidence.search, evidence.own_losses
-    kernel, solver = evidence.choice.kernel, evidence.choice.solver
     error = float(sample.mean(losses))
-    curve = [(len(sample), error, _noise(evidence.scan))]
+    noise = error * _local_noise_share(evidence) if evidence.local.count else _noise(evidence.scan)
+    curve = [(len(sample), error, noise)]
     first = max(1, (len(sample) // _LARGEST_BLOCK).bit_length())
     for count in (2**halvings for halvings in range(first, first + _HALVINGS)):
         if sample.validation.count < _FEWEST_UNITS * count:
@@ -38,18 +43,42 @@ def table(evidence: Evidence) -> pd.DataFrame:
         needed = min(count, 1 + _ENOUGH_ROWS * count // len(sample))
         errors, noises, before = [], [], 0.0
         for places in (np.flatnonzero(blocks == block) for block in range(needed)):
-            rows = sample[places]
-            modes = solver.for_fewer(kernel, rows, search.seed).modes(kernel, rows)
-            scan = scan_ridges(kernel, modes, rows, search)
-            scored = places[scan.rows]
+            scan = _scan(evidence, places, evidence.choice.solver.for_fewer(sample, len(places)))
+            scored, by_ridge = _errors(evidence, sample[places], scan)
+            weights = sample.weights[places[scored]]
             # A block has less trace, and its grid may be cut off sooner: align on the large end.
-            errors.append(sample.weights[scored].sum() * scan.errors.mean(axis=1)[::-1])
+            errors.append(weights.sum() * by_ridge[::-1])
             noises.append(_noise(scan))
-            before += sample.weights[scored] @ losses[scored]
+            before += weights @ losses[places[scored]]
         after = sum(one[: min(map(len, errors))] for one in errors)
         ratio = np.min(after) / (before or 1)
         curve.append((len(sample) // count, error * ratio, sum(noises) / needed))
     return pd.DataFrame(curve[::-1], columns=["rows", "mse", "noise"])
+
+
+def _scan(evidence: Evidence, places: Array, solver: Solver) -> RidgeScan:
+    rows, kernel = evidence.sample[places], evidence.choice.kernel
+    return scan_ridges(kernel, solver.modes(kernel, rows), rows, evidence.search)
+
+
+def _errors(evidence: Evidence, block: Sample, scan: RidgeScan) -> tuple[Array, Array]:
+    """The block's scored rows, and their error at each ridge. Local fits give one for all."""
+    kernel = evidence.choice.kernel
+    if not (tiling := evidence.local.count and tile(kernel, block, scan, evidence.search)):
+        return scan.rows, scan.errors.mean(axis=1)
+    some = fit_patches(kernel, block, scan, tiling, 0, max(1, len(tiling.own) // _SCORED_PATCHES))
+    error = block[some["rows"]].mean(some["residuals"] ** 2).mean()
+    return some["rows"], np.full(len(scan.ridges), error)
+
+
+def _local_noise_share(evidence: Evidence) -> float:
+    """The noise as a share of the error, in exact fits of a few patches.
+
+    The low-rank spectrum would count as noise all that the local fits go on to learn.
+    """
+    members = evidence.local.patches.members[:_NOISE_PATCHES] if evidence.local.patches else []
+    scans = [_scan(evidence, places, dense_solver(evidence.search)) for places in members]
+    return sum(map(_noise, scans)) / (sum(one.errors[one.place].mean() for one in scans) or 1.0)
 
 
 def show(page: Page, findings: Findings) -> None:
