@@ -81,7 +81,3 @@ def main() -> None:
     how = dict.fromkeys(["error", "bias", "width", "no gain"], "median") | {"covered": "mean"}
     publish("backtest_sets", every.groupby(["use", "set"], sort=False).agg(how).reset_index())
     publish("backtest", every.groupby("use", sort=False).agg(how).reset_index())
-
-
-if __name__ == "__main__":
-    main()

@@ -77,10 +77,13 @@ def peer(name: str, split: Split) -> dict[str, float]:
     return {f"{name} seconds": time.process_time() - start, name: split.error(predict(split.new))}
 
 
+def fitted(split: Split) -> Any:
+    return (KernelRidgeClassifierCV if split.classes else KernelRidgeCV)().fit(split.x, split.y)
+
+
 def ours(split: Split, *, checked: bool) -> dict[str, Any]:
-    model = KernelRidgeClassifierCV() if split.classes else KernelRidgeCV()
     start = time.process_time()
-    model.fit(split.x, split.y)
+    model = fitted(split)
     found = {"seconds": time.process_time() - start, "kernel": model.kernel_.outline}
     found["error"] = split.error(
         (model.predict_proba if split.classes else model.predict)(split.new)
@@ -134,3 +137,16 @@ def main() -> None:
     times = by_seed[["seconds", *(f"{name} seconds" for name in PEERS)]].mean()
     publish("tables_summary", summary.join(times).reset_index())
     publish("honesty", first[["reported", "own", "coverage"]].quantile([0, 0.5, 1]).reset_index())
+
+
+def large() -> None:
+    """Two thirds of the larger tables, which take the low-rank route, with and without patches."""
+    found = []
+    for table in ("bike", "california", "elevators", "diamonds"):
+        split = Split.of(table, SEEDS[0], most_rows=10**6)
+        with warnings.catch_warnings(action="ignore"):
+            plain = KernelRidgeCV(patches=False).fit(split.x, split.y)
+            row = {"table": table, "rows": len(split.y), **peer("CatBoost", split)}
+            row["no patches"] = split.error(plain.predict(split.new))
+            found.append(row | ours(split, checked=True))
+    publish("large_tables", pd.DataFrame(found))

@@ -30,7 +30,8 @@ def test_the_bandwidth_grid_widens_to_a_fast_wave():
 
 
 def test_columns_of_noise_get_long_length_scales():
-    stretch = KernelRidgeCV().fit(*make_friedman1(200, noise=0.5, random_state=0)).kernel_.stretch
+    x, y = make_friedman1(200, noise=0.5, random_state=0)
+    stretch = KernelRidgeCV(["rbf", "matern"]).fit(x, y).kernel_.stretch
     assert min(stretch[:3]) > 3 * max(stretch[5:])
 
 

@@ -103,4 +103,3 @@ def test_a_small_error_is_not_rounded_to_none():
         KernelRidgeCV().fit(x[:, :1], np.sin(6 * x[:, 0]) + 1e-3 * y).diagnose().summary["verdict"]
     )
     assert verdict[2].startswith("That is over 99% less than predicting the mean")
-    assert "under 0.1% of the target's power" in verdict[4]

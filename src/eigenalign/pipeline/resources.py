@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 # Up to this many rows a job takes seconds. It is grouped with others on a cluster, and it runs on
 # one thread, which also makes its result the same to the last bit for any --cores.
-SMALL = 2000
+SMALL = 2048
 _THREADS = 8
 _SLOW_FLOPS_PER_MINUTE = 3e11
 

@@ -112,8 +112,8 @@ def _noise(summary: dict[str, Any]) -> Iterator[str]:
     if noise := summary["noise"]:
         middle, low, high = (_share(noise[key] / summary["mse"]) for key in ("mse", "low", "high"))
         yield (
-            f"Noise that these inputs cannot explain makes up an estimated {middle} of the error "
-            f"({low} to {high}). The rest is signal not yet learned."
+            f"By estimate, {middle} of the error ({low} to {high}) is noise that these inputs "
+            "cannot explain. The rest is signal not yet learned."
         )
 
 
