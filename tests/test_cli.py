@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 from workflows import ROOT, Project, page_text
 
-from eigenalign import Kernel, KernelRidgeCV
+from eigenalign import Kernel, KernelRidgeCV, load
 from eigenalign.cli import main
 from eigenalign.data.store import load_arrays, packed, save_arrays, unpacked
 
@@ -75,7 +75,7 @@ def test_the_page_in_chromium_keeps_names_as_text(study, tmp_path):
     page.handle_starttag, page.handle_data = lambda tag, _: tags.append(tag), texts.append
     page.feed(markup)
     assert {"b", "script", "link"}.isdisjoint(tags)
-    assert tags.count("img") == 7
+    assert tags.count("img") == 10
     assert {*NAMES, TARGET, SCRIPT, *summary_of(study)["verdict"]} <= set(texts)
 
 
@@ -165,3 +165,23 @@ def test_studies_in_a_config_of_classes_and_of_a_kernel_matrix(tmp_path):
     summary, written = predictions("gram")
     assert summary["kernel"] == "precomputed"
     assert_allclose(written.prediction_y_1, np.sin([-2, 0]), atol=0.05)
+
+
+def test_local_fits_are_jobs_that_resume_and_match_the_estimator(tmp_path):
+    project, rng = Project(tmp_path / "project"), np.random.default_rng(0)
+    x = rng.uniform(0, 4, (3000, 2))
+    y = np.sin(4 * x).prod(axis=1) + 0.1 * rng.standard_normal(3000)
+    np.savez(project.folder / "rough.npz", X=x, y=y)
+    options = {"kernel": "rbf", "gamma": 4, "route": "low-rank", "landmarks": 30}
+    project.config["studies"] = [{"name": "rough", "file": "rough.npz", "target": "y", **options}]
+    assert project.run("studies")["fit_patches"] == 2
+
+    folder = project.folder / "results/studies/rough"
+    next(project.folder.glob("results/cache/patches/*")).unlink()
+    (folder / "model.npz").unlink()
+    again = project.run("studies")
+    assert again["fit_patches"] == 1
+    assert "tile_rows" not in again
+    assert summary_of(folder)["patches"] == 5
+    expected = KernelRidgeCV(**options).fit(x, y).predict(x[:50] + 0.01)
+    assert_allclose(load(folder).predict(x[:50] + 0.01), expected, atol=1e-6)

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import eigenalign as ea
-from eigenalign.core.arrays import to_numpy
+from eigenalign.core.arrays import by_rows, to_numpy
 from eigenalign.core.expansion import Expansion
 from eigenalign.core.jackknife import Jackknife
 from eigenalign.core.sample import Sample
@@ -94,3 +94,22 @@ def test_badly_conditioned_landmarks_lose_no_digits():
 def test_landmarks_stop_at_the_rank():
     x, y, _, _ = oracles.problem(2)
     assert len(Dense().sketched(ea.Kernel("linear"), Sample.of(x, y), 20, 0).landmarks) == 3
+
+
+@pytest.mark.parametrize(("ridge", "stops"), [(0.0, False), (1e-4, False), (10.0, True)])
+def test_landmarks_stop_once_they_leave_little_beside_the_ridge(ridge, stops):
+    x = np.random.default_rng(0).uniform(-3, 3, (1000, 2))
+    sample = Sample.of(x, np.sin(x).sum(axis=1))
+    solver = Dense().sketched(KERNEL, sample, 600, seed=0, ridge=ridge)
+    assert (len(solver.landmarks) < 600) == stops
+    sketched, exact = (
+        ea.fit_path(one.modes(KERNEL, sample), sample.targets, 10.0).fitted()
+        for one in (solver, Dense())
+    )
+    assert np.mean((sketched - exact) ** 2) < 0.01 * np.mean((exact - sample.targets) ** 2)
+
+
+@pytest.mark.parametrize("rows", [2000, 2001])
+def test_a_matrix_is_the_same_whether_or_not_threads_share_its_blocks(rows):
+    a, b = np.random.default_rng(0).random((rows, 1)), np.arange(2000.0)
+    assert (by_rows(lambda part: a[part] * b, a, len(b), 300) == a * b).all()

@@ -40,7 +40,7 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
     """Runs the study again from its choice, since a fit keeps no eigenvectors. None if loaded."""
 
     def diagnose(self, wanted: float | None = None) -> Findings:
-        """A study's summary and tables. This repeats the search five times, to audit its error."""
+        """A study's summary and tables. Up to 3000 rows or groups, five folds audit its error."""
         check_is_fitted(self)
         if self._study is None:
             raise InputError(
