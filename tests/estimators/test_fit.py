@@ -109,3 +109,16 @@ def test_the_linear_limit_gives_longleys_certified_values(real_data):
     model = KernelRidgeCV("linear", alphas=[0]).fit(x, frame.y)
     origin, *units = model.predict(np.vstack([np.zeros(6), np.eye(6)]))
     assert_allclose([origin, *(units - origin)], certified, rtol=1e-6)
+
+
+def test_a_kernel_on_some_columns_beside_its_familys_name():
+    x = np.random.default_rng(0).standard_normal((80, 4))
+    model = KernelRidgeCV([Kernel("rbf", gamma=0.5).on(0), "rbf"]).fit(x, np.sin(x[:, 1]))
+    assert model.score(x + 0.1, np.sin(x[:, 1] + 0.1)) > 0.95
+
+
+def test_a_warning_about_new_rows_names_their_column():
+    x = pd.DataFrame({"a": np.arange(20.0), "city": ["Oslo", "Rome"] * 10})
+    model = KernelRidgeCV("rbf").fit(x, x.a)
+    with pytest.warns(UserWarning, match="'city'"):
+        model.predict(x.assign(city="Bern"))

@@ -88,3 +88,10 @@ def test_what_is_no_model_is_named(tmp_path):
     for name in ("data.npz", "table.csv", "absent", "."):
         with pytest.raises(InputError, match="Name a saved model"):
             load(tmp_path / name)
+
+
+def test_a_loaded_model_finds_integer_names_that_look_like_positions(tmp_path):
+    x = pd.DataFrame(np.random.default_rng(0).standard_normal((40, 3)), columns=[2, 1, 0])
+    model = KernelRidgeCV("rbf").fit(x, x[2])
+    model.save(tmp_path / "model.npz")
+    assert_allclose(load(tmp_path / "model.npz").predict(x.sort_index(axis=1)), model.predict(x))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_digits, make_friedman1
+from sklearn.datasets import load_diabetes, load_digits, make_friedman1
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.metrics import brier_score_loss, mean_squared_error
 
@@ -45,6 +45,26 @@ def test_a_trend_goes_on_beyond_the_training_range():
     y = 5 * x[:, 0] + np.sin(6 * x[:, 1]) + 0.1 * rng.standard_normal(200)
     model = ea.KernelRidgeCV("learned").fit(x, y)
     assert_allclose(model.predict([[2, 0, 0.5], [-1, 0, 0.5]]), [10, -5], atol=1)
+    assert model.predict([[100, 0, 0.5]]) == pytest.approx(500, rel=0.15)
+
+
+def test_a_wild_cell_in_a_long_tailed_column_does_bounded_harm():
+    x = np.random.default_rng(0).lognormal(size=(200, 2))
+    model = ea.KernelRidgeCV("learned").fit(x, x[:, 0] + np.sin(x[:, 1]))
+    assert 0 < model.predict([[1e6, 1]]) < 2 * x[:, 0].max()
+
+
+def test_a_column_that_never_varied_changes_no_prediction():
+    x, y = load_diabetes(return_X_y=True, as_frame=True)
+    for scaling in ("auto", "none"):
+        model = ea.KernelRidgeCV(scaling=scaling).fit(x[:100].assign(year=2023), y[:100])
+        assert_allclose(model.predict(x.assign(year=2025)), model.predict(x.assign(year=2023)))
+
+
+def test_a_learned_kernel_refuses_other_inputs():
+    x, y = sparse(60, 4)
+    with pytest.raises(ea.InputError, match="learned on 4 inputs, and here are 3"):
+        ea.KernelRidgeCV(ea.KernelRidgeCV("learned").fit(x, y).kernel_).fit(x[:, :3], y)
 
 
 def test_pixels_lose_nothing_to_learning():
@@ -127,7 +147,24 @@ def test_pure_noise_shows_no_gain(seed):
     summary = findings.summary
     assert any(line.startswith("Learning moved no clear") for line in summary["verdict"])
     assert "no_signal" in [notice["code"] for notice in summary["notices"]]
-    assert summary["noise"]["mse"] > 0.8 * summary["mse"]
+    assert summary["noise"]["high"] == summary["mse"] < summary["noise"]["mse"] / 0.8
+    assert not any("not yet learned" in line or "may help" in line for line in summary["verdict"])
+
+
+def test_pure_noise_is_not_learned():
+    errors = []
+    for seed in range(6):
+        x, y = np.split(np.random.default_rng(seed).standard_normal((2080, 11)), [10], axis=1)
+        errors.append([error(ea.KernelRidgeCV(k), x, y, 80) for k in ("auto", FIXED)])
+    automatic, fixed = np.mean(errors, axis=0)
+    assert automatic < 1.03 * fixed
+
+
+@pytest.mark.parametrize("slope", [0, 2])
+def test_an_error_of_rounding_alone_has_no_noise_and_no_forecast(slope):
+    x = np.random.default_rng(0).standard_normal((60, 3))
+    summary = ea.KernelRidgeCV().fit(x, 3.3 + slope * x[:, 0]).diagnose().summary
+    assert (summary["noise"], summary["forecast"]) == (None, [])
 
 
 def test_a_target_without_noise_is_not_called_noise():

@@ -37,14 +37,16 @@ def as_in_training(estimator: Any, X: Any, model: FittedModel, reading: Reading)
         _check_names(as_table(X).names, model.header, unnamed=_is_unnamed(X))
     else:
         X = pd.DataFrame(numbers(estimator, X, reset=False))
-    return _encoded(Table.of(X, None), model, reading)
+    return _encoded(Table.of(X, model.header), model, reading)
 
 
 def by_name(X: Any, model: FittedModel, reading: Reading) -> Array:
     """The features of rows that have the model's columns among others, as in a file."""
-    if isinstance(X, pd.DataFrame) and not _is_unnamed(X):
-        return _encoded(as_table(X), model, reading)
-    if not isinstance(X, pd.DataFrame):
+    if isinstance(X, pd.DataFrame):
+        table = as_table(X)
+        if not _is_unnamed(X) or all(table.matches([c.name for c in model.schema.used])):
+            return _encoded(table, model, reading)
+    else:
         X = check_array(_dense(X), dtype=np.float64, input_name="X")
         if X.shape[1] == len(model.schema.columns) and not model.header:
             return X

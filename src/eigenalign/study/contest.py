@@ -77,14 +77,25 @@ def winner(dataset: Dataset, rehearsals: Sequence[Rehearsal], scores: dict[str, 
 
     The learned kernel stands alone only if it beats the fixed one. The fixed one must beat it
     clearly, since a few hundred rows are a noisy test, and learning gains from the last fold.
-    Otherwise the blend is the safer choice.
+    Otherwise the blend is the safer choice. Where neither beats the mean, learning found only
+    noise, and the fixed kernel has less room to fit that.
     """
     if "blend" not in scores:
         return "learned"
     rows, learned = _losses(dataset, rehearsals, "learned")
+    if min(scores["learned"], scores["blend"]) >= _score_of_the_mean(dataset, rows):
+        return "fixed"
     gain, spread = estimate(learned - _losses(dataset, rehearsals, "fixed")[1], rows)
     allowed = {"blend": True, "learned": gain < 0, "fixed": gain > _CLEAR * spread}
     return min((name for name in scores if allowed[name]), key=scores.__getitem__)
+
+
+def _score_of_the_mean(dataset: Dataset, rows: Sample) -> float:
+    sample = dataset.sample
+    errors = rows.mean((rows.targets - sample.mean(sample.targets)) ** 2)
+    return float(
+        np.mean(errors / (sample.variances.mean() if dataset.classes else sample.variances))
+    )
 
 
 def unseen(rehearsals: Sequence[Rehearsal], source: str) -> tuple[Array, Array]:

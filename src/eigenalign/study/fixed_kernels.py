@@ -46,7 +46,7 @@ class FixedKernels:
     def propose(self, dataset: Dataset) -> Proposal:
         sample, search = dataset.sample, self.search
         entries = [
-            replace(entry, kernel=entry.kernel.located(dataset.schema.widths))
+            replace(entry, kernel=_placed(entry, dataset))
             for entry in self.entries
             if not entry.automatic or sample.features.shape[1] <= entry.kernel.form.most_columns
         ]
@@ -110,7 +110,7 @@ class _Halving:
             kernel = self.scalings.per_column(start.kernel, rows)
             return self._best_bandwidth(replace(start, kernel=kernel), rows, 1.0)
 
-        kernels = {one.kernel.outline: one.kernel for one in field}
+        kernels = {one.kernel.outline: one.kernel for one in field if one.tuned}
         chosen = [eligible[0], *[name for name in kernels if name in eligible[1:]][:rescaled]]
         starts = [Candidate(kernels[name], "per-column", tuned=True) for name in chosen]
         return sorted(field + self._round(starts, rows, fitted), key=_standing)
@@ -209,6 +209,14 @@ class _Halving:
 
         minimize(score, np.zeros(2), method="Nelder-Mead", options=settings)
         return min(tried, key=lambda candidate: candidate.score)
+
+
+def _placed(entry: Entry, dataset: Dataset) -> Kernel:
+    """The entry's kernel on the data set's inputs. "auto" ignores those that never vary."""
+    kernel = entry.kernel.located(dataset.schema.widths)
+    if entry.automatic and not (varies := np.ptp(dataset.sample.features, axis=0) > 0).all():
+        return kernel.replace(stretch=1.0 * varies)
+    return kernel
 
 
 def _standing(candidate: Candidate) -> float:

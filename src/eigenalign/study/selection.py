@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from eigenalign.core.sample import Sample
 from eigenalign.data.dataset import Dataset
 from eigenalign.options import Search
@@ -60,6 +62,7 @@ def _learns(sample: Sample, search: Search) -> bool:
     """Whether the learned kernel is entered, and there are enough rows to rehearse it."""
     validation = sample.validation
     enough = len(sample) - validation.repeats >= _FEWEST_ROWS and validation.count >= _FEWEST_UNITS
+    enough = enough and bool(np.ptp(sample.targets, axis=0).any())
     wanted = [
         entry for entry in entries(search) if entry.learns and (enough or not entry.automatic)
     ]

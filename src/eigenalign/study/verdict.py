@@ -10,6 +10,7 @@ from eigenalign.study.forecast import Forecast
 
 FORMAT_VERSION = 1
 _LEADING_MODES = 10
+_ROUNDING = 1e-14  # an error below this share of the variance has no noise or trend to tell of
 _SCALINGS = {
     "none": "the inputs as they are",
     "standard": "standardised inputs",
@@ -20,10 +21,13 @@ _SCALINGS = {
 def conclude(assessed: Findings, wanted: float | None) -> Findings:
     """The whole findings. Of the tables, this needs learning_curve and alignment."""
     summary, tables = dict(assessed.summary), assessed.tables
-    forecast = Forecast(tables["learning_curve"], summary["mse"], summary["standard_error"])
+    mse = summary["mse"] if summary["mse"] > _ROUNDING * summary["baselines"]["mean"] else 0.0
+    forecast = Forecast(tables["learning_curve"], mse, summary["standard_error"])
     table = forecast.table()
     summary["forecast"] = table.to_dict("records")
     summary["noise"] = forecast.noise()
+    if summary["noise"] and not _has_signal(summary):
+        summary["noise"]["high"] = mse
     summary["rows_needed"] = None if wanted is None else forecast.rows_needed(wanted)
     verdict = [
         _choice(summary),
@@ -36,6 +40,10 @@ def conclude(assessed: Findings, wanted: float | None) -> Findings:
     ]
     stamped = {"format_version": FORMAT_VERSION, "verdict": verdict} | summary
     return Findings(stamped, tables | {"forecast": table})
+
+
+def _has_signal(summary: dict[str, Any]) -> bool:
+    return bool(summary["gains"]["mean"]["clear"])
 
 
 def _figure(value: float, digits: int = 3) -> str:
@@ -109,7 +117,9 @@ def _learning(summary: dict[str, Any], alignment: pd.DataFrame) -> Iterator[str]
 
 
 def _noise(summary: dict[str, Any]) -> Iterator[str]:
-    if noise := summary["noise"]:
+    if summary["noise"] and not _has_signal(summary):
+        yield "All of the error may be noise: no signal shows in these rows."
+    elif noise := summary["noise"]:
         middle, low, high = (_share(noise[key] / summary["mse"]) for key in ("mse", "low", "high"))
         yield (
             f"By estimate, {middle} of the error ({low} to {high}) is noise that these inputs "
@@ -124,6 +134,8 @@ def _outlook(summary: dict[str, Any]) -> str:
     gain = 1 - last["mse"] / summary["mse"]
     if gain < 0.05:
         opening = "More data is unlikely to help much"
+    elif not _has_signal(summary):
+        return "Cannot tell whether more data will help, since no signal shows yet."
     else:
         opening = f"More data {'should' if last['high'] < summary['mse'] else 'may'} help"
     return (

@@ -32,6 +32,7 @@ from eigenalign.core.arrays import (
     to_numpy,
 )
 from eigenalign.core.distances import SquaredDistances
+from eigenalign.errors import InputError
 from eigenalign.kernels.learning.ramps import Ramps
 
 VIEW_TERMS = np.array([[1, 1, 1, 0, 1, 0], [0, 0, 0, 0, 0, 1], [0, 0, 0, 1, 1, 0]])
@@ -83,6 +84,11 @@ class Learned(Ramps):
     def embed(self, features: Array) -> Array:
         """The codes (n, d) of `features` (n, p), on the same device."""
         values = floats(to_numpy(features))
+        if values.shape[1] != len(self.relevances):
+            raise InputError(
+                f"This kernel was learned on {len(self.relevances)} inputs, and here are "
+                f"{values.shape[1]}. Give it the same inputs, or learn another."
+            )
         codes = np.empty((len(values), len(self.kept)))
         for part in slices(len(values), block_length(len(self.lows), values)):
             views = self.views(self.ramps(values[part]), self.standardised(values[part]))

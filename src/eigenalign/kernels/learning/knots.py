@@ -15,9 +15,9 @@ _ROWS_PER_RAMP = 5
 """Limits for one column. Within them, the budget goes to the columns that are likely to matter."""
 _JUMP_COLUMNS = 32
 """How many of the strongest columns are searched for a jump."""
-_REACH = 5.0
-"""A trend goes on this many interquartile ranges past the quartiles: over twice the range of an
-even column, but not beyond the outliers of a long-tailed one, where a wild cell would do harm."""
+_FENCE, _SHORT_REACH, _LONG_REACH = 3.0, 5.0, 1e6
+"""In interquartile ranges past the quartiles. A column with values beyond the fence is long-tailed.
+Wild cells are to be expected there, so its trend ends at the short reach or its furthest value."""
 _SPREAD = 3.0
 """Ranking spreads a column over this many deviations, and no one gap counts for more."""
 _NARROWEST = 0.005
@@ -81,7 +81,8 @@ def _assembled(features: Array, axes: list[tuple[int, Array]]) -> Ramps:
     two_valued = ((values == lowest) | (values == highest)).all(axis=0)
     deviations = np.where(two_valued, highest - lowest, values.std(axis=0))
     deviations[deviations == 0] = 1
-    reach = np.where(two_valued, 0, _REACH * (high - low))
+    long_tailed = np.maximum(low - lowest, highest - high) > _FENCE * (high - low)
+    reach = np.select([two_valued, long_tailed], [0, _SHORT_REACH], _LONG_REACH) * (high - low)
     ends = np.minimum(lowest, low - reach), np.maximum(highest, high + reach)
     lines = np.array([values.mean(axis=0), deviations, ends[0], ends[1]])
     ranks = np.repeat(np.where(two_valued, 1, _SPREAD / counts), counts)
