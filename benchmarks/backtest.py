@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from datasets import HELD_BACK, TUNED_ON
+from datasets import HELD_BACK, NOISES, TUNED_ON
 from measure import RESULTS, publish
 from scipy.linalg import solve
 from threadpoolctl import threadpool_limits
@@ -56,11 +56,13 @@ def measured(name: str) -> Any:
 
 def cases(name: str, found: Any) -> pd.DataFrame:
     """Each draw's forecast at 8000 rows against the truth."""
-    forecasts = (
-        Forecast(pd.DataFrame(draw["curve"]), draw["mse"], draw["standard_error"]).table().tail(1)
+    forecasts = [
+        Forecast(pd.DataFrame(draw["curve"]), draw["mse"], draw["standard_error"], learning=True)
         for draw in found["draws"]
-    )
-    ratios = pd.concat(forecasts, ignore_index=True)[["mse", "low", "high"]] / found["truth"]
+    ]
+    last = pd.concat([forecast.table().tail(1) for forecast in forecasts], ignore_index=True)
+    ratios = last[["mse", "low", "high"]] / found["truth"]
+    noise = pd.DataFrame([forecast.noise() for forecast in forecasts]) / NOISES.get(name, np.nan)
     return pd.DataFrame(
         {
             "set": name,
@@ -70,6 +72,8 @@ def cases(name: str, found: Any) -> pd.DataFrame:
             "width": ratios.high / ratios.low,
             "no gain": [abs(draw["mse"] / found["truth"] - 1) for draw in found["draws"]],
             "covered": (ratios.low <= 1) & (ratios.high >= 1),
+            "noise": noise.mse,
+            "noise covered": ((noise.low <= 1) & (noise.high >= 1)).where(noise.mse.notna()),
         }
     )
 
@@ -78,6 +82,7 @@ def main() -> None:
     names = [*TUNED_ON, *HELD_BACK]
     with ProcessPoolExecutor(2) as pool:
         every = pd.concat(map(cases, names, pool.map(measured, names)))
-    how = dict.fromkeys(["error", "bias", "width", "no gain"], "median") | {"covered": "mean"}
+    how = dict.fromkeys(["error", "bias", "width", "no gain", "noise"], "median")
+    how |= dict.fromkeys(["covered", "noise covered"], "mean")
     publish("backtest_sets", every.groupby(["use", "set"], sort=False).agg(how).reset_index())
     publish("backtest", every.groupby("use", sort=False).agg(how).reset_index())

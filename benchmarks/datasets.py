@@ -112,3 +112,5 @@ HELD_BACK: dict[str, Callable[[], Sample]] = {
         12, 0.5, lambda x: np.tanh(x[:, :6] * x[:, 6:]).sum(axis=1)
     ),
 }
+# A made-up set's name ends in the deviation of its noise.
+NOISES = {name: float(name.split()[-1]) ** 2 for name in TUNED_ON | HELD_BACK if ", noise " in name}

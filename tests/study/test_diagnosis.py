@@ -10,6 +10,7 @@ from sklearn.datasets import make_friedman1
 from eigenalign import Kernel, KernelRidgeCV
 from eigenalign.core.sample import Sample
 from eigenalign.report.study import study_page
+from eigenalign.study import verdict
 from eigenalign.study.baselines import estimate, linear_residuals, mean_residuals
 from eigenalign.study.findings import Findings
 from eigenalign.study.forecast import Forecast
@@ -103,3 +104,26 @@ def test_a_small_error_is_not_rounded_to_none():
         KernelRidgeCV().fit(x[:, :1], np.sin(6 * x[:, 0]) + 1e-3 * y).diagnose().summary["verdict"]
     )
     assert verdict[2].startswith("That is over 99% less than predicting the mean")
+
+
+def test_the_forecast_allows_for_a_kernel_that_is_learned_better():
+    """Learning from m rows costs 60 / m, and flatters the kernel's own error by as much."""
+    own = curve(1)
+    rows = own.rows.iloc[-1]
+    mse, truth = own.mse.iloc[-1] + 60 / rows, 1 + 100 / (8 * rows) ** 0.6 + 60 / (8 * rows)
+    own["mse"] -= 60 / rows
+    last = Forecast(own, mse, 0.02 * mse, learning=True).table().iloc[-1]
+    assert last.low < truth < last.high
+    assert last.mse < Forecast(own, mse, 0.02 * mse).table().mse.iloc[-1]
+
+
+@pytest.mark.parametrize(("limit", "learning"), [(101, True), (100, False)])
+def test_rows_beyond_those_that_learning_sees_do_not_improve_the_kernel(
+    monkeypatch, limit, learning
+):
+    monkeypatch.setattr(verdict, "MOST_ROWS", limit)
+    x = np.random.default_rng(0).standard_normal((100, 3))
+    findings = KernelRidgeCV().fit(x, np.sin(3 * x[:, 0]) * x[:, 1]).diagnose()
+    anchor = [findings.summary[key] for key in ("mse", "standard_error")]
+    expected = Forecast(findings.tables["learning_curve"], *anchor, learning=learning).table()
+    assert findings.tables["forecast"].equals(expected)

@@ -147,7 +147,8 @@ def test_pure_noise_shows_no_gain(seed):
     summary = findings.summary
     assert any(line.startswith("Learning moved no clear") for line in summary["verdict"])
     assert "no_signal" in [notice["code"] for notice in summary["notices"]]
-    assert summary["noise"]["high"] == summary["mse"] < summary["noise"]["mse"] / 0.8
+    assert 0.8 * summary["mse"] < summary["noise"]["mse"]
+    assert summary["mse"] <= summary["noise"]["high"]
     assert not any("not yet learned" in line or "may help" in line for line in summary["verdict"])
 
 

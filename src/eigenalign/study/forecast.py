@@ -7,8 +7,14 @@ With E the error at the present n rows, the curve is
 a floor f that no amount of data removes, and a power law above it. A few halvings cannot tell a
 high floor with a fast decay from a low floor with a slow one, and a best fit is too hopeful on
 noisy data. So all curves are weighed: by how well they match the measured halvings, and by how
-near their floor lies to the noise that the spectrum's flat tail shows. The constants were set on
-the tuning sets of benchmarks/backtest.py.
+near their floor lies to the noise that the spectrum's flat tail shows.
+
+A learned kernel improves with the rows, and the halvings hide that: all use the kernel of n rows.
+By Akaike's argument, half of the gap between its own error and E is flattery, and half is the cost
+of learning from n rows, which grows as 1 / m. Both are added to the halvings. More rows also
+uncover structure that no halving shows, so the ratio error(m) / E is raised to an uncertain power.
+
+The constants were set on the tuning sets of benchmarks/backtest.py.
 """
 
 import math
@@ -28,12 +34,18 @@ _DECAY, _DECAY_SPREAD = 0.7, 0.5  # the log-normal prior of b
 _BELOW_NOISE, _ABOVE_NOISE = 0.05, 0.5  # f less the noise, which rough kernels understate
 _MISFIT, _CHANCE = 0.03, 1.0  # of one halving's log ratio: always, and over sqrt(rows)
 _DRIFT = 0.03  # what the form of the curve misses, for each doubling
+_LEARNING, _LEARNING_SPREAD = 1.25, 0.3  # the log-normal prior of that power
 
 
 class Forecast:
-    """`curve` comes from `learning_curve`. `mse` and its standard error anchor the forecast."""
+    """`curve` comes from `learning_curve`. `mse` and its standard error anchor the forecast.
 
-    def __init__(self, curve: pd.DataFrame, mse: float, standard_error: float) -> None:
+    With `learning`, more rows would also go into learning the kernel.
+    """
+
+    def __init__(
+        self, curve: pd.DataFrame, mse: float, standard_error: float, *, learning: bool = False
+    ) -> None:
         self._rows, self._mse = int(curve.rows.iloc[-1]), mse
         self._possible = len(curve) >= 3 and mse > 0 and bool((curve.mse > 0).all())
         if not self._possible:
@@ -45,6 +57,10 @@ class Forecast:
         self._drifts = _DRIFT * rng.standard_normal(_DRAWS)
 
         rows, errors = curve.rows.to_numpy(), curve.mse.to_numpy()
+        self._powers = np.ones(_DRAWS)
+        if learning:
+            errors = errors + max(mse - errors[-1], 0) / 2 * (1 + rows[-1] / rows)
+            self._powers = _LEARNING * np.exp(_LEARNING_SPREAD * rng.standard_normal(_DRAWS))
         misses = np.diff(np.log(self._shares(rows / rows[-1]) / errors[:, None]), axis=0)
         spreads = np.hypot(_MISFIT, _CHANCE / np.sqrt(rows[:-1]))
         excess = self._floors - min(curve.noise.iloc[-1] / errors[-1], 1)
@@ -63,8 +79,9 @@ class Forecast:
         """The part of the error that no amount of data removes, with its 90% band."""
         if not self._possible:
             return None
-        shares = np.quantile(self._floors, _BAND, weights=self._weights, method="inverted_cdf")
-        low, middle, high = (self._mse * shares).tolist()
+        floors = self._anchors * self._floors**self._powers
+        band = np.quantile(floors, _BAND, weights=self._weights, method="inverted_cdf")
+        low, middle, high = band.tolist()
         return {"mse": middle, "low": low, "high": high}
 
     def rows_needed(self, wanted: float) -> dict[str, Any]:
@@ -82,6 +99,7 @@ class Forecast:
         return self._floors + (1 - self._floors) * factors[:, None] ** -self._decays
 
     def _band(self, factors: Array) -> Array:
-        shares = self._shares(factors) * np.exp(np.log2(factors)[:, None] * self._drifts)
+        shares = self._shares(factors) ** self._powers
+        shares *= np.exp(np.log2(factors)[:, None] * self._drifts)
         errors = self._anchors * np.minimum(shares, 1)
         return np.quantile(errors, _BAND, axis=1, weights=self._weights, method="inverted_cdf")

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from eigenalign.kernels.learning.rows import MOST_ROWS
 from eigenalign.study.findings import Findings
 from eigenalign.study.forecast import Forecast
 
@@ -22,12 +23,13 @@ def conclude(assessed: Findings, wanted: float | None) -> Findings:
     """The whole findings. Of the tables, this needs learning_curve and alignment."""
     summary, tables = dict(assessed.summary), assessed.tables
     mse = summary["mse"] if summary["mse"] > _ROUNDING * summary["baselines"]["mean"] else 0.0
-    forecast = Forecast(tables["learning_curve"], mse, summary["standard_error"])
+    learning = bool(summary["contest"]) and summary["rows"] < MOST_ROWS
+    forecast = Forecast(tables["learning_curve"], mse, summary["standard_error"], learning=learning)
     table = forecast.table()
     summary["forecast"] = table.to_dict("records")
     summary["noise"] = forecast.noise()
     if summary["noise"] and not _has_signal(summary):
-        summary["noise"]["high"] = mse
+        summary["noise"]["high"] = max(summary["noise"]["high"], mse)
     summary["rows_needed"] = None if wanted is None else forecast.rows_needed(wanted)
     verdict = [
         _choice(summary),
