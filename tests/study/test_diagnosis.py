@@ -117,6 +117,17 @@ def test_the_forecast_allows_for_a_kernel_that_is_learned_better():
     assert last.mse < Forecast(own, mse, 0.02 * mse).table().mse.iloc[-1]
 
 
+def test_the_allowance_for_learning_fades_below_a_thousand_rows():
+    def gain(rows):
+        shares = 2.0 ** np.arange(-4, 1)
+        own = pd.DataFrame({"rows": rows * shares, "mse": 1 + shares**-0.6, "noise": 1})
+        plain, learned = (Forecast(own, 2.4, 0.05, learning=on).table() for on in (False, True))
+        return 1 - learned.mse.iloc[-1] / plain.mse.iloc[-1]
+
+    assert 0 < gain(240) < gain(1008) / 2
+    assert gain(1008) == pytest.approx(gain(4000), rel=0.2)
+
+
 @pytest.mark.parametrize(("limit", "learning"), [(101, True), (100, False)])
 def test_rows_beyond_those_that_learning_sees_do_not_improve_the_kernel(
     monkeypatch, limit, learning

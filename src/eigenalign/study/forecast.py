@@ -13,6 +13,7 @@ A learned kernel improves with the rows, and the halvings hide that: all use the
 By Akaike's argument, half of the gap between its own error and E is flattery, and half is the cost
 of learning from n rows, which grows as 1 / m. Both are added to the halvings. More rows also
 uncover structure that no halving shows, so the ratio error(m) / E is raised to an uncertain power.
+The argument is of first order, and overstates both on a few hundred rows, so there they fade.
 
 The constants were set on the tuning sets of benchmarks/backtest.py.
 """
@@ -35,6 +36,7 @@ _BELOW_NOISE, _ABOVE_NOISE = 0.05, 0.5  # f less the noise, which rough kernels 
 _MISFIT, _CHANCE = 0.03, 1.0  # of one halving's log ratio: always, and over sqrt(rows)
 _DRIFT = 0.03  # what the form of the curve misses, for each doubling
 _LEARNING, _LEARNING_SPREAD = 1.25, 0.3  # the log-normal prior of that power
+_SETTLED = 1000  # rows from which learning counts in full
 
 
 class Forecast:
@@ -59,8 +61,9 @@ class Forecast:
         rows, errors = curve.rows.to_numpy(), curve.mse.to_numpy()
         self._powers = np.ones(_DRAWS)
         if learning:
-            errors = errors + max(mse - errors[-1], 0) / 2 * (1 + rows[-1] / rows)
-            self._powers = _LEARNING * np.exp(_LEARNING_SPREAD * rng.standard_normal(_DRAWS))
+            trust = min(self._rows / _SETTLED, 1)
+            errors = errors + trust * max(mse - errors[-1], 0) / 2 * (1 + rows[-1] / rows)
+            self._powers = _LEARNING**trust * np.exp(_LEARNING_SPREAD * rng.standard_normal(_DRAWS))
         misses = np.diff(np.log(self._shares(rows / rows[-1]) / errors[:, None]), axis=0)
         spreads = np.hypot(_MISFIT, _CHANCE / np.sqrt(rows[:-1]))
         excess = self._floors - min(curve.noise.iloc[-1] / errors[-1], 1)
