@@ -64,6 +64,12 @@ def _packaged(file: str, target: str, inputs: str, *, log: bool = False) -> Samp
     return to_dataset(Table.of(frame, list(frame)), Roles([target])).sample
 
 
+def _suite(name: str) -> Sample:
+    frame = pd.read_parquet(data_folder() / "suite" / f"{name}.parquet")
+    frame = frame.drop_duplicates(frame.columns.drop("target")).sample(frac=1, random_state=0)
+    return to_dataset(Table.of(frame[:_ROWS], list(frame)), Roles(["target"])).sample
+
+
 def _synthetic(columns: int, noise: float, function: Callable[[Array], Array]) -> Sample:
     rng = np.random.default_rng(0)
     inputs = rng.standard_normal((_ROWS, columns))
@@ -87,6 +93,8 @@ TUNED_ON: dict[str, Callable[[], Sample]] = {
     "weather: temperature": lambda: _packaged(
         _WEATHER, "temp", "origin month hour humid wind_dir pressure visib"
     ),
+    "elevators": lambda: _suite("elevators"),
+    "bike": lambda: _suite("bike"),
     "Friedman 1, noise 3": lambda: _friedman(make_friedman1, 3),
     "Friedman 2, noise 125": lambda: _friedman(make_friedman2, 125),
     "radial, noise 0.1": lambda: _synthetic(8, 0.1, lambda x: np.sin(np.linalg.norm(x, axis=1))),
@@ -106,6 +114,9 @@ HELD_BACK: dict[str, Callable[[], Sample]] = {
     "weather: humidity": lambda: _packaged(
         _WEATHER, "humid", "origin month hour temp wind_dir pressure visib"
     ),
+    "pol": lambda: _suite("pol"),
+    "power plant": lambda: _suite("power_plant"),
+    "adult": lambda: _suite("adult"),
     "Friedman 3, noise 0.1": lambda: _friedman(make_friedman3, 0.1),
     "Friedman 1, noise 0.3": lambda: _friedman(make_friedman1, 0.3),
     "products, noise 0.5": lambda: _synthetic(
