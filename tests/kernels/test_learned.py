@@ -60,7 +60,8 @@ def test_the_loss_holds_out_whole_units_under_the_kernel_that_predicts():
     point = Point()
     kernel, data = point.parameters.kernel(point.state), point.rows
     views = kernel.views(point.batch.ramps, point.batch.standardised)
-    kernel = replace(kernel, kept=np.arange(np.hstack(views).shape[1]))
+    every = np.arange(np.hstack(views).shape[1])
+    kernel = replace(kernel, kept=every, relevances=np.ones(data.features.shape[1]))
     codes = kernel.embed(data.features)
     own, shared = np.exp(point.parameters.named(point.state[0])["noises"])
     matrix = kernel(codes, codes) + 1 + shared * (data.units[:, None] == data.units)

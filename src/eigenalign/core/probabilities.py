@@ -44,7 +44,9 @@ class Calibration:
 
         weights = np.ones(len(scores)) if weights is None else weights
         taken = np.random.default_rng(0).permutation(len(scores))[: _MOST_SCORES // scores.shape[1]]
-        knots, weights = np.array(_KNOTS), weights[taken] / weights[taken].mean()
+        knots, weights = np.array(_KNOTS), weights[taken]
+        if (weights % 1).any():  # these are no counts of rows, so their size says nothing
+            weights = weights / weights.mean()
         pieces = _pieces(scores[taken], knots)
         truth = np.eye(pieces.shape[1])[places[taken]]
         size = len(knots) + 1

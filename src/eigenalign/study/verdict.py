@@ -29,7 +29,8 @@ def conclude(assessed: Findings, wanted: float | None) -> Findings:
     summary["forecast"] = table.to_dict("records")
     summary["noise"] = forecast.noise()
     if summary["noise"] and not _has_signal(summary):
-        summary["noise"]["high"] = max(summary["noise"]["high"], mse)
+        noise, variance = summary["noise"], min(mse, summary["baselines"]["mean"])
+        noise |= {"mse": max(noise["mse"], variance), "high": max(noise["high"], mse)}
     summary["rows_needed"] = None if wanted is None else forecast.rows_needed(wanted)
     verdict = [
         _choice(summary),
