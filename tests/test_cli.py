@@ -75,7 +75,7 @@ def test_the_page_in_chromium_keeps_names_as_text(study, tmp_path):
     page.handle_starttag, page.handle_data = lambda tag, _: tags.append(tag), texts.append
     page.feed(markup)
     assert {"b", "script", "link"}.isdisjoint(tags)
-    assert tags.count("img") == 10
+    assert tags.count("img") == 11
     assert {*NAMES, TARGET, SCRIPT, *summary_of(study)["verdict"]} <= set(texts)
 
 

@@ -66,6 +66,9 @@ class Roles(OptionGroup):
     group: str | None = option(
         None, str, "rows with one value here are held out together", metavar="COL"
     )
+    time: str | None = option(
+        None, str, "dates or numbers; later rows are predicted from earlier ones", metavar="COL"
+    )
     weight: str | None = option(None, str, "how much each row counts", metavar="COL")
     drop: Sequence[str] = option((), str, "never use as an input", metavar="COL", several=True)
     keep: Sequence[str] = option(
@@ -79,6 +82,28 @@ class Roles(OptionGroup):
     )
     task: str = option(
         "auto", str, "what the target holds", choices=("auto", "regression", "classes")
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows(OptionGroup):
+    """what a new row is"""
+
+    horizon: float | None = option(
+        None,
+        float,
+        "how far ahead to predict: in days for dates, else in the times' own unit (what a fifth "
+        "of the rows takes)",
+        metavar="SPAN",
+        above=0,
+        argument="horizon",
+    )
+    repeats: str = option(
+        "auto",
+        str,
+        "rows with the same inputs are held out together as copies, or singly as replicates",
+        choices=("auto", "copies", "replicates"),
+        argument="repeats",
     )
 
 
@@ -179,10 +204,11 @@ class Goal(OptionGroup):
     )
 
 
-GROUPS: tuple[type[OptionGroup], ...] = (Roles, Reading, Search, Goal)
+GROUPS: tuple[type[OptionGroup], ...] = (Roles, NewRows, Reading, Search, Goal)
 """A group's docstring heads it in --help."""
 SHARED = ("seed", "device")
 """The options that a config sets at its top level, for the paper and for all studies."""
+_OF_FIT = {"group": "groups", "weight": "sample_weight"}
 
 
 @contextmanager
@@ -200,7 +226,7 @@ def spelled(name: str, value: str | None = None) -> str:
     if _on_command_line.get():
         return f"--{name}" if value is None else f"--{name} {shlex.quote(value)}"
     declared = next(one for group in GROUPS for key, one, _ in group.declared() if key == name)
-    argument = declared.argument or name
+    argument = declared.argument or _OF_FIT.get(name, name)
     return argument if value is None else f"{argument}={[value] if declared.several else value!r}"
 
 

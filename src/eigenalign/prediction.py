@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from eigenalign.core.arrays import Array
 from eigenalign.core.targets import class_places
@@ -15,7 +16,7 @@ from eigenalign.data.tables.survey import survey
 from eigenalign.encoders.cells import Cells
 from eigenalign.encoders.spelling import is_value
 from eigenalign.errors import InputError
-from eigenalign.notices import Notice
+from eigenalign.notices import Notice, counted
 from eigenalign.options import Reading
 
 
@@ -37,8 +38,13 @@ def predict(
         message = f"The study has too few rows for {coverage:.0%} intervals, so they are infinite."
         notices.append(Notice(code="few_rows", message=message))
 
+    if model.familiarity:
+        added["unfamiliar"] = model.unfamiliar(features)
+        notices += _unfamiliar(added["unfamiliar"], model)
+
     shown = table.frame.drop(columns=[name for block in table.blocks.values() for name in block])
-    shown = shown.rename(columns={name: f"{name} (input)" for name in added}).assign(**added)
+    shown = shown.rename(columns={name: f"{name} (input)" for name in added})
+    shown = pd.concat([shown, pd.DataFrame(added, shown.index)], axis=1)
     for name in shown.select_dtypes(exclude="number"):
         shown[name] = shown[name].astype(object).map(_as_text)
     with writing(out) as stream:
@@ -54,13 +60,25 @@ def _predictions(model: FittedModel, features: Array, coverage: float) -> dict[s
             names = (f"probability_{name}" for name in model.classes)
             added.update(zip(names, model.calibration(scores).T, strict=True))
         return added
-    scores, (lower, upper) = model.scores(features), model.intervals(features, coverage)
+    scores, (lower, upper) = model.scores(features), model.ends(features, coverage)
     suffixes = [f"_{name}" for name in model.targets] if len(model.targets) > 1 else [""]
     return {
         part + suffix: values[:, place]
         for place, suffix in enumerate(suffixes)
         for part, values in (("prediction", scores), ("lower", lower), ("upper", upper))
     }
+
+
+def _unfamiliar(marks: Array, model: FittedModel) -> list[Notice]:
+    if not marks.any():
+        return []
+    doubt = "may not hold there" if model.classes else "are widened there, and still may not hold"
+    message = (
+        f"Marked {marks.sum():,} of {counted(len(marks), 'row')} as unfamiliar: beyond what "
+        f"training covered. About 2% of rows from the same source are. The "
+        f"{'probabilities' if model.classes else 'intervals'} {doubt}."
+    )
+    return [Notice(code="unfamiliar", message=message)]
 
 
 def _as_text(cell: Any) -> Any:

@@ -10,7 +10,6 @@ from numpy.testing import assert_allclose
 import eigenalign as ea
 from eigenalign.core.arrays import by_rows, to_numpy
 from eigenalign.core.expansion import Expansion
-from eigenalign.core.jackknife import Jackknife
 from eigenalign.core.sample import Sample
 from eigenalign.core.solvers import Dense
 
@@ -47,24 +46,17 @@ def test_low_rank_is_exact_for_its_own_kernel(intercept, grouping, device):
 
 @pytest.mark.parametrize("landmarks", [None, 15])
 @pytest.mark.parametrize("intercept", [False, True])
-def test_intervals_match_the_jackknife_plus_by_refits(landmarks, intercept, device):
+def test_an_expansion_predicts_as_a_refit(landmarks, intercept, device):
     x, y, weights, groups = oracles.problem(1, size=39)
     sample, new = Sample.of(x, y, weights, groups), x[:5] + 0.3
     solver = Dense(intercept, device)
     solver = solver.sketched(KERNEL, sample, landmarks, seed=0) if landmarks else solver
     path = ea.fit_path(solver.modes(KERNEL, sample), y, 0.1)
     model = Expansion.of(path, solver.centres(KERNEL, sample))
-    jackknife = Jackknife.of(path, sample, seed=0)
 
     matrix, across = approximation(solver, sample, x), approximation(solver, sample, new)
     everything = oracles.refit(matrix, y, 0.1, groups >= 0, across, weights, intercept)
     assert_allclose(model.predict(KERNEL, new), everything, atol=1e-8)
-    margins = np.abs(oracles.held_out(matrix, y, 0.1, groups, weights, intercept))[:, None]
-    without = [
-        oracles.refit(matrix, y, 0.1, groups != g, across, weights, intercept) for g in groups
-    ]
-    expected = np.sort(without - margins, axis=0)[3], np.sort(without + margins, axis=0)[35]
-    assert_allclose(model.intervals(KERNEL, new, jackknife, 0.9), expected, atol=1e-8)
 
 
 def test_landmarks_find_a_small_far_cluster_that_a_uniform_draw_misses():

@@ -71,7 +71,8 @@ def test_a_precomputed_kernel_gives_the_same_fit():
     kernel, weights = Kernel("ntk"), weights * (np.arange(30) != 3)
     given = KernelRidgeCV("precomputed").fit(kernel(x), y, weights)
     own = KernelRidgeCV(kernel).fit(x, y, weights)
-    assert_allclose(given.predict_interval(kernel(x + 1, x)), own.predict_interval(x + 1))
+    assert_allclose(given.predict(kernel(x + 1, x)), own.predict(x + 1))
+    assert given.diagnose().summary["mse"] == pytest.approx(own.diagnose().summary["mse"])
 
 
 def test_data_frames_with_mixed_columns():

@@ -9,6 +9,7 @@ from sklearn.datasets import make_friedman1
 
 from eigenalign import Kernel, KernelRidgeCV
 from eigenalign.core.sample import Sample
+from eigenalign.options import Search
 from eigenalign.report.study import study_page
 from eigenalign.study import verdict
 from eigenalign.study.baselines import estimate, linear_residuals, mean_residuals
@@ -21,7 +22,7 @@ def test_baselines_match_refits():
     sample = Sample.of(x, y, weights, groups)
     expected = oracles.held_out(np.zeros((30, 30)), y, 1, groups, weights, intercept=True)
     assert_allclose(mean_residuals(sample), expected)
-    assert_allclose(linear_residuals(Sample.of(x, x @ [1, 2, 3] + 4), seed=0), 0, atol=1e-8)
+    assert_allclose(linear_residuals(Sample.of(x, x @ [1, 2, 3] + 4), Search(), []), 0, atol=1e-8)
 
 
 def test_copies_of_a_row_do_not_shrink_the_standard_error():

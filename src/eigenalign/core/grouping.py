@@ -50,19 +50,23 @@ def row_keys(matrix: Array) -> Array:
     return np.frombuffer(b"".join(keys), "<u8")
 
 
-def joined(twins: Array, groups: Array) -> Array:
-    """Groups that keep the rows together that share a number in either array."""
+def codes(matrix: Array) -> Array:
+    """A number from 0 for each row, the same for equal rows."""
+    return np.unique(row_keys(matrix), return_inverse=True)[1]
+
+
+def linked(these: Array, those: Array, count: int) -> Array:
+    """A group for each of `count` rows, which keeps `these` together with `those`, pair by pair."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
-    links = coo_array((np.ones(len(twins)), (twins, twins[firsts[codes]])), (twins.max() + 1,) * 2)
-    return connected_components(links)[1][twins]
+    links = coo_array((np.ones(len(these)), (these, those)), (count, count))
+    return connected_components(links)[1]
 
 
 def numbered(groups: Array, order: Array) -> Array:
     """The same groups, numbered from 0 as they first appear among the rows `order`."""
     _, firsts, codes = np.unique(groups[order], return_index=True, return_inverse=True)
-    numbers = np.empty_like(groups)
+    numbers = np.empty(len(groups), int)
     numbers[order] = np.argsort(np.argsort(firsts))[codes]
     return numbers

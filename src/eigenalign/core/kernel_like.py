@@ -10,6 +10,10 @@ class KernelLike(Protocol):
     def __call__(self, a: Array, b: Array | None = None) -> Array:
         """The matrix (m, n) between rows a (m, p) and b (n, p), or between a and itself."""
 
+    @property
+    def takes_features(self) -> bool:
+        """Whether rows are points, and not kernel values already."""
+
     def diagonal(self, a: Array) -> Array:
         """k(x, x) for each row, shape (m,)."""
 

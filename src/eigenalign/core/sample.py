@@ -65,16 +65,23 @@ class Sample:
         varies = (self.targets != self.targets[0]).any(axis=0)
         return np.where(varies, self.mean((self.targets - self.mean(self.targets)) ** 2), 1.0)
 
+    @property
+    def effective_rows(self) -> float:
+        """How many rows of equal weight would give a mean that is as steady."""
+        return float(1 / np.sum((self.weights / self.weights.sum()) ** 2))
+
     def score(self, residuals: Array) -> float:
         """The mean square of `residuals` (n, t) as a share of each target's variance, averaged."""
         return float(np.mean(self.mean(residuals**2) / self.variances))
 
     def drawn(self, limit: int, seed: int) -> Self:
-        """At most `limit` random rows, with exact copies merged into one of their summed weight.
+        """At most `limit` random rows, with copies merged into one of their summed weight.
 
         They come in the order of their units, and a larger draw extends a smaller one.
         """
-        keys = np.column_stack([self.validation.units, self.validation.twins, self.targets])
+        keys = np.column_stack(
+            [self.validation.units, self.validation.twins, self.validation.originals]
+        )
         order = np.lexsort(keys.T[::-1])
         fresh = np.append(True, (keys[order[1:]] != keys[order[:-1]]).any(axis=1))
         firsts, weights = order[fresh], np.add.reduceat(self.weights[order], np.flatnonzero(fresh))

@@ -1,6 +1,6 @@
 """What counts as a new row. The search, the audit, the curve and the intervals all ask here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,10 @@ from eigenalign.core import grouping
 from eigenalign.core.arrays import Array
 from eigenalign.core.heldout import ErrorSplit, held_out_residuals, split_error
 from eigenalign.core.ridge import RidgePath
+
+FOLDS = 5
+"""How many folds, or rounds of later rows, an audit has."""
+_SORTED_TARGETS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,21 +23,31 @@ class Validation:
     """An integer for each row, shape (n,). Random draws are draws of these."""
     twins: Array
     """Rows with the same integer here have the same inputs, shape (n,)."""
+    originals: Array
+    """Those with the same integer here are copies of one row, targets and all; shape (n,)."""
 
     @classmethod
-    def of(cls, features: Array, targets: Array, groups: Array | None = None) -> Self:
-        """Units that hold the rows of one group, and rows with the same inputs.
+    def of(cls, features: Array, targets: Array, groups: Array | None = None) -> "Validation":
+        """Units that are the groups, or else the rows with the same inputs."""
+        twins = grouping.codes(features)
+        originals = np.arange(len(twins))
+        if twins.max() + 1 < len(twins):
+            originals = grouping.codes(np.column_stack([twins, targets]))
+        units = twins if groups is None else groups
+        return Validation(units, twins, originals).regrouped(units, targets)
+
+    def regrouped(self, units: Array, targets: Array) -> "Validation":
+        """The same rows in other units.
 
         They are numbered by their targets, and then by their places. So two encodings of the same
         rows get the same folds, and so does a shuffled table unless its targets tie.
         """
-        twins = np.unique(grouping.row_keys(features), return_inverse=True)[1]
-        units = twins if groups is None else grouping.joined(twins, groups)
-        order = np.lexsort([np.arange(len(twins)), *targets.T])
-        return cls(grouping.numbered(units, order), grouping.numbered(twins, order))
+        order = np.lexsort([np.arange(len(units)), *targets.T[-_SORTED_TARGETS:]])
+        parts = (units, self.twins, self.originals)
+        return Validation(*(grouping.numbered(part, order) for part in parts))
 
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(self.units[rows], self.twins[rows])
+        return replace(self, **{k: v[rows] for k, v in vars(self).items() if np.ndim(v)})
 
     @property
     def count(self) -> int:

@@ -1,7 +1,8 @@
 """A user's data: the sample that kernels see, and what it takes to speak of it in their terms."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 from eigenalign.core.arrays import Array
 from eigenalign.core.sample import Sample
@@ -10,7 +11,7 @@ from eigenalign.data.store import File, load_arrays, packed, unpacked
 from eigenalign.encoders.schema import Schema
 from eigenalign.notices import Notice
 
-_PLAIN = ("targets", "classes", "header", "roles", "notices")
+_PLAIN = ("targets", "classes", "header", "roles", "notices", "new_row")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,8 @@ class Dataset:
     roles: dict[str, str] = field(default_factory=dict)
     """What the user made of each column that is not an input."""
     notices: list[Notice] = field(default_factory=list)
+    new_row: dict[str, Any] = field(default_factory=lambda: {"new_row": "row"})
+    """What the sample's validation takes a new row to be, as summary.json says it."""
 
     def __getitem__(self, rows: Array) -> Self:
         values = {name: column[rows] for name, column in self.values.items()}
@@ -39,6 +42,11 @@ class Dataset:
         """All rows, encoded with what `rows` alone teach."""
         features = self.schema.relearned(self.sample.features, self.values, rows)
         return replace(self, sample=replace(self.sample, features=features))
+
+    def of_targets(self, places: Sequence[int]) -> Self:
+        """The same rows with some of their numeric targets."""
+        sample = replace(self.sample, targets=self.sample.targets[:, places])
+        return replace(self, sample=sample, targets=[self.targets[place] for place in places])
 
     @property
     def outputs(self) -> list[str]:

@@ -8,8 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from eigenalign.core.arrays import Array
+from eigenalign.core.arrays import Array, slices
 from eigenalign.core.expansion import Expansion
+from eigenalign.core.familiarity import Familiarity
+from eigenalign.core.intervals import Intervals
 from eigenalign.core.jackknife import Jackknife
 from eigenalign.core.patches import Patches
 from eigenalign.core.probabilities import Calibration
@@ -25,6 +27,8 @@ FORMAT_VERSION = 2
 _PARTS: dict[str, tuple[str, Any]] = {
     "expansion": ("", Expansion),
     "jackknife": ("", Jackknife),
+    "familiarity": ("familiarity_", Familiarity),
+    "intervals": ("intervals_", Intervals),
     "calibration": ("calibration_", Calibration),
     "patches": ("patches_", Patches),
 }
@@ -37,8 +41,6 @@ class FittedModel:
     schema: Schema
     kernel: Kernel
     expansion: Expansion
-    jackknife: Jackknife | None
-    """For intervals. None for classes, or where they have not been asked for yet."""
     header: list[str]
     """All columns of the file or DataFrame that it was fitted on, in order. Empty for an array."""
     targets: list[str]
@@ -48,6 +50,11 @@ class FittedModel:
     calibration: Calibration | None = None
     """For the probabilities of classes."""
     patches: Patches | None = None
+    familiarity: Familiarity | None = None
+    intervals: Intervals | None = None
+    """None for classes. An estimator makes these two when they are first needed."""
+    jackknife: Jackknife | None = None
+    """What a model of format 1 has in their place."""
 
     def scores(self, features: Array) -> Array:
         """The predicted targets, shape (rows, t)."""
@@ -63,12 +70,36 @@ class FittedModel:
         """Each row's place among the classes."""
         return class_places(self.scores(features))
 
-    def intervals(self, features: Array, coverage: float) -> Array:
-        """The lower and upper ends, shape (2, rows, t)."""
-        if self.jackknife is None:
+    def unfamiliar(self, features: Array) -> Array:
+        """Whether each row lies beyond what training covered."""
+        if self.familiarity is None:
+            raise InputError(
+                "A model of format 1 cannot tell unfamiliar rows. Run its study again."
+            )
+        return self.familiarity.marks(self.kernel, features)
+
+    def ends(self, features: Array, coverage: float) -> Array:
+        """The lower and upper ends of the intervals, shape (2, rows, t)."""
+        if not 0.5 <= coverage < 1:
+            raise InputError(f"The coverage must be from 0.5 to below 1, not {coverage}.")
+        scores = self.scores(features)
+        parts = slices(len(features), 1024)
+        return np.concatenate([self._ends(features[p], scores[p], coverage) for p in parts], axis=1)
+
+    def _ends(self, features: Array, scores: Array, coverage: float) -> Array:
+        if self.jackknife:
+            rows = self.kernel.against(features, self.expansion.centres)
+            return self.jackknife.ends(rows, scores, coverage)
+        if not (self.intervals and self.familiarity):
             raise InputError("A model of class labels has no intervals.")
-        ends = self.expansion.intervals(self.kernel, features, self.jackknife, coverage)
-        return ends + self._local(features)
+        rows = self.kernel.against(features, self.familiarity.centres)
+        doubts = self.familiarity.doubts(self.kernel, features, rows)
+        return self.intervals.widened(
+            self.intervals.ends(rows, doubts, scores, coverage),
+            scores,
+            self.familiarity.unfamiliar(features, doubts),
+            self.familiarity.excesses(features),
+        )
 
     def _local(self, features: Array) -> Array:
         return self.patches.predict(self.kernel, features) if self.patches else 0.0

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from eigenalign.core.arrays import Array, floats
+from eigenalign.core.forward import Forward
 from eigenalign.core.sample import Sample
 from eigenalign.core.streams import Stream
 from eigenalign.core.targets import label_targets
@@ -24,7 +25,8 @@ def save_sample(path: File, sample: Sample, **further: Array) -> None:
 
 def load_sample(path: File) -> Sample:
     """Read what `save_sample` wrote."""
-    validation = Validation(**load_arrays(path, *(field.name for field in fields(Validation))))
+    held = load_arrays(path, *(field.name for field in fields(Forward)))
+    validation = Forward(**held) if "times" in held else Validation(**held)
     return Sample(**load_arrays(path, *_ARRAYS), validation=validation)
 
 

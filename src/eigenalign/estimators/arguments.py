@@ -9,12 +9,12 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from eigenalign.kernels.kernel import Kernel
-from eigenalign.options import Reading, Roles, Search
+from eigenalign.options import NewRows, Reading, Roles, Search
 
 _POSITIONAL = ("kernel", "gamma", "alphas", "fit_intercept")
 _DECLARED = {
     option.argument: (name, option, default)
-    for group in (Search, Roles, Reading)
+    for group in (Search, Roles, NewRows, Reading)
     for name, option, default in group.declared()
     if option.argument
 }

@@ -23,14 +23,15 @@ from eigenalign.core.sample import Sample
 from eigenalign.data.dataset import Dataset
 from eigenalign.data.frames import encode_array, encode_frame
 from eigenalign.data.model import FittedModel
+from eigenalign.data.new_rows import group_codes, validated
 from eigenalign.data.store import File
 from eigenalign.errors import InputError
 from eigenalign.estimators import arguments, inputs
-from eigenalign.options import Reading, Search
+from eigenalign.options import NewRows, Reading, Search
 from eigenalign.study.entries import takes_features
 from eigenalign.study.findings import Findings
 from eigenalign.study.importance import MOST_COLUMNS, importance
-from eigenalign.study.run import run_study
+from eigenalign.study.run import Study, run_study
 from eigenalign.study.verdict import conclude
 
 
@@ -47,7 +48,7 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
                 "A loaded model has no training targets to diagnose. Read its study's "
                 "summary.json, or fit it again."
             )
-        return conclude(self._study().assess(), wanted)
+        return conclude(self._again().assess(), wanted)
 
     def save(self, path: File) -> None:
         """Write one file, with no pickle in it, for `eigenalign.load` and `eigenalign predict`."""
@@ -55,7 +56,12 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
         self._model.check_storable()
         with suppress(AttributeError):
             self._measure_importance()
-        self._with_intervals().save(path)
+        self._completed().save(path)
+
+    def is_unfamiliar(self, X: Any) -> Array:
+        """True for each row beyond what training covered, as about 2% of fresh rows are."""
+        features = self._features(X)
+        return self._completed().unfamiliar(features)
 
     @property
     def feature_importances_(self) -> Array:
@@ -91,6 +97,7 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
         targets: Array,
         weights: Any,
         groups: Any,
+        time: Any,
         names: list[str],
         classes: list[str] | None = None,
         **record: Any,
@@ -104,17 +111,24 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
             header = [column.name for column in schema.columns]
         else:
             (schema, encoded), header = encode_array(inputs.numbers(self, X, reset=True)), []
-        features, notices = encoded.features, schema.set_aside() + encoded.notices
+        codes, unnamed = (None, []) if groups is None else group_codes(column_or_1d(groups))
+        features, notices = encoded.features, unnamed + schema.set_aside() + encoded.notices
         inputs.warn(notices)
         check_consistent_length(features, targets)
         if features.shape[0] != features.shape[1] and not takes_features(search):
             raise InputError(f"A kernel matrix must be square, but has shape {features.shape}.")
         if weights is not None:
             weights = np.full(len(features), weights) if np.isscalar(weights) else np.array(weights)
-        codes = None if groups is None else pd.factorize(column_or_1d(groups))[0]
         sample = Sample.of(features, targets, weights, codes)
         values = {name: column[sample.rows] for name, column in encoded.values.items()}
         dataset = Dataset(sample, schema, sample.rows, names, classes, values, header, {}, notices)
+        dataset = validated(
+            dataset,
+            NewRows.among(options),
+            None if codes is None else codes[sample.rows],
+            inputs.times(X, time, Reading.among(options), len(features), sample.rows),
+            kernel=not takes_features(search),
+        )
 
         study = run_study(dataset, search := deepcopy(search))
         self._study = partial(run_study, dataset, search, choice=study.choice, local=study.local)
@@ -128,8 +142,7 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
         if "ridge" in (record := model.record):
             self.alpha_, self.alphas_ = record["ridge"], floats(record["ridges"])
             self.mse_path_ = floats(record["errors"])
-            on_path = float(self.mse_path_[self.alphas_ == self.alpha_].mean())
-            self.mse_ = record.get("mse", on_path)  # local fits lower it
+            self.alpha_per_target_, self.mse_ = floats(record["own_ridges"]), record["mse"]
 
     def _measure_importance(self) -> None:
         record = self._model.record
@@ -156,10 +169,18 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
             return inputs.by_name(X, self._model, reading)
         return inputs.as_in_training(self, X, self._model, reading)
 
-    def _with_intervals(self) -> FittedModel:
+    def _again(self) -> Study:
+        """The study, from its choice. Its audit is kept if the intervals need it too."""
+        study: Study = self._study()
+        if study.needs_audit:
+            self._study = partial(self._study, audits=study.audited)
+        return study
+
+    def _completed(self) -> FittedModel:
         """The model, after one more decomposition if it has not needed intervals so far."""
-        if self._model.jackknife is None and not self._model.classes:
-            self._model = replace(self._model, jackknife=self._study().jackknife())
+        if self._model.familiarity is None and self._study:
+            familiarity, intervals = self._again().uncertainty
+            self._model = replace(self._model, familiarity=familiarity, intervals=intervals)
         return self._model
 
     def __repr__(self) -> str:

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_array, validate_data
 from eigenalign.core.arrays import Array
 from eigenalign.data.frames import as_table
 from eigenalign.data.model import FittedModel
+from eigenalign.data.new_rows import Times
 from eigenalign.data.tables.matching import inputs
 from eigenalign.data.tables.table import Table
 from eigenalign.encoders.cells import Cells
@@ -51,6 +52,22 @@ def by_name(X: Any, model: FittedModel, reading: Reading) -> Array:
         if X.shape[1] == len(model.schema.columns) and not model.header:
             return X
     return _encoded(Table.of(pd.DataFrame(X), None), model, reading)
+
+
+def times(X: Any, time: Any, reading: Reading, count: int, rows: Array) -> Times | None:
+    """The times of some `rows`, from the name of a column of X or from a value for each row."""
+    if time is None:
+        return None
+    if np.ndim(time) == 0:
+        if time not in getattr(X, "columns", ()):
+            raise InputError(f"time={time!r} is no column of X. Name one, or give each row's time.")
+        time = X[time]
+    if np.shape(time) != (count,):
+        raise InputError(f"There are {count} rows, but times of shape {np.shape(time)}.")
+    column = pd.Series(time).reset_index(drop=True)
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.start_time
+    return Times.read(Cells(column.iloc[rows].to_frame("time"), reading), "time")
 
 
 def warn(notices: Iterable[Notice]) -> None:

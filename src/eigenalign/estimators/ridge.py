@@ -26,17 +26,30 @@ class KernelRidgeCV(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type:
     A given gamma or `Kernel` applies to the inputs as they are, unless scaling is "standard".
 
     A fit sets `kernel_`, `alpha_`, `dual_coef_` (m, t), `intercept_` (t,), the leave-one-out
-    errors `mse_path_` (R, t) at `alphas_`, and `mse_` at `alpha_`. The search flatters `mse_`;
-    `diagnose` gives an error that it does not. `feature_importances_` is measured on first use.
+    errors `mse_path_` (R, t) at `alphas_`, and the fit's own, `mse_`. The search flatters `mse_`;
+    `diagnose` gives an error that it does not. `alpha_` is the best ridge for all targets together,
+    and `alpha_per_target_` (t,) those of the fit. `feature_importances_` is measured on first use.
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """X is an array or a DataFrame of mixed columns. Each group is held out as a whole."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
+        """X is an array or a DataFrame of mixed columns. Each group is held out as a whole.
+
+        `time` names a column of X, or holds a date or a number for each row. Errors and intervals
+        are then those of later rows.
+        """
         with self._fitting():
             targets = checked_target(y, np.float64)
             named = y if isinstance(y, pd.DataFrame) else pd.DataFrame(targets[:1])
             self._fit(
-                X, targets, sample_weight, groups, as_table(named).names, flat=targets.ndim == 1
+                X,
+                targets,
+                sample_weight,
+                groups,
+                time,
+                as_table(named).names,
+                flat=targets.ndim == 1,
             )
         return self
 
@@ -46,9 +59,9 @@ class KernelRidgeCV(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type:
         return self._shaped(self._model.scores(features))
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Array, Array]:
-        """The lower and upper ends of jackknife+ intervals, each shaped as `predict`'s result."""
+        """The lower and upper ends of conformal intervals, each shaped as `predict`'s result."""
         features = self._features(X)
-        lower, upper = self._shaped(self._with_intervals().intervals(features, coverage))
+        lower, upper = self._shaped(self._completed().ends(features, coverage))
         return lower, upper
 
     def _shaped(self, values: Array) -> Array:
@@ -58,7 +71,9 @@ class KernelRidgeCV(MultiOutputMixin, RegressorMixin, KernelEstimator):  # type:
 class KernelRidgeClassifierCV(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
     """`KernelRidgeCV` on +1 for each class and -1 for the rest. It takes the same arguments."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
         """y holds one label for each row, as numbers or text."""
         with self._fitting():
             y = column_or_1d(checked_target(y, None), warn=True)
@@ -67,7 +82,9 @@ class KernelRidgeClassifierCV(ClassifierMixin, KernelEstimator):  # type: ignore
             if len(labels) < 2:
                 raise InputError("y has only one class. A classifier needs two.")
             targets, classes = label_targets(places, range(len(labels))), [*map(str, labels)]
-            self._fit(X, targets, sample_weight, groups, ["class"], classes, label_type=y.dtype.str)
+            self._fit(
+                X, targets, sample_weight, groups, time, ["class"], classes, label_type=y.dtype.str
+            )
             self.classes_ = labels
         return self
 

@@ -55,6 +55,11 @@ class Kernel:
         """The family at this kernel's parameters."""
         return FAMILIES[self.family](**self.parameters)
 
+    @property
+    def takes_features(self) -> bool:
+        """Whether rows are points, and not kernel values already."""
+        return self.form.takes_features
+
     def __call__(self, a: Array, b: Array | None = None) -> Array:
         """The matrix (m, n) between rows a (m, p) and b (n, p), or between a and itself."""
         if str(self.parameters.get("gamma")) == "median":

@@ -4,16 +4,16 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from eigenalign.core.validation import FOLDS
 from eigenalign.data.tables.survey import Survey, survey
 from eigenalign.errors import InputError
-from eigenalign.options import OptionGroup, Reading, Roles, Search, on_command_line
+from eigenalign.options import NewRows, OptionGroup, Reading, Roles, Search, on_command_line
 from eigenalign.pipeline.pools import cached_checksum, provenance_step
 from eigenalign.pipeline.resources import READING, SMALL, Cost
 from eigenalign.pipeline.steps import Step
 from eigenalign.settings.config import Config
 from eigenalign.settings.study import StudyEntry
 from eigenalign.study.entries import takes_features
-from eigenalign.study.folds import FOLDS
 from eigenalign.study.routing import dense_rows, is_low_rank
 
 _SEARCH_OPERATIONS, _PATCH_OPERATIONS = 1e12, 2e7  # the latter for each row
@@ -40,6 +40,7 @@ def study_steps(config: Config, study: StudyEntry) -> list[Step]:
             "checksums": [cached_checksum(study.file)],
             "reading": _options(study, Reading),
             "roles": _options(study, Roles),
+            "new_rows": _options(study, NewRows),
             "kernel": not takes_features(search),
         },
         costs["reading"],
@@ -50,7 +51,7 @@ def study_steps(config: Config, study: StudyEntry) -> list[Step]:
     spectrum = Step("decompose_kernel", [table, choice, matrix], device, costs["fit"])
     audits = [
         Step("audit_search", [table, choice], chosen | {"fold": fold}, costs["audit"])
-        for fold in range(0 if _low_rank(size, search) else FOLDS)
+        for fold in range(0 if _low_rank(size, search) and not study.time else FOLDS)
     ]
     stages = [table, choice, spectrum]
     if parts := _patch_parts(size, search):

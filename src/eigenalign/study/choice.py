@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenalign.core.arrays import Array
 from eigenalign.core.solvers import Solver
+from eigenalign.data.dataset import Dataset
 from eigenalign.kernels.kernel import Kernel
 
 
@@ -92,6 +93,15 @@ class Choice:
     """Empty unless a kernel was learned."""
     scores: dict[str, float] = field(default_factory=dict)
     """Each proposer's score over the rehearsals."""
+    targets: list[int] | None = None
+    """The places of the targets that all this was done for; None for all."""
+    timeless: Candidate | None = None
+    time_terms: list[str] = field(default_factory=list)
+    """In a study by time: the winner before such terms were added to it, and their names."""
+
+    def searched(self, dataset: Dataset) -> Dataset:
+        """The data set with those targets alone."""
+        return dataset if self.targets is None else dataset.of_targets(self.targets)
 
     @property
     def kernel(self) -> Kernel:
@@ -101,6 +111,7 @@ class Choice:
         """What `from_state` needs, as plain values."""
         return vars(self) | {
             "proposal": self.proposal.state(),
+            "timeless": self.timeless and self.timeless.state(),
             "solver": self.solver.state(),
             "rehearsals": [rehearsal.state() for rehearsal in self.rehearsals],
         }
@@ -114,4 +125,7 @@ class Choice:
             state["source"],
             [Rehearsal.from_state(rehearsal) for rehearsal in state["rehearsals"]],
             state["scores"],
+            state["targets"],
+            state["timeless"] and Candidate.from_state(state["timeless"]),
+            state["time_terms"],
         )

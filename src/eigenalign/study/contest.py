@@ -14,12 +14,13 @@ from eigenalign.core.probabilities import Calibration
 from eigenalign.core.sample import Sample
 from eigenalign.core.streams import Stream
 from eigenalign.core.targets import class_places
+from eigenalign.core.validation import FOLDS
 from eigenalign.data.dataset import Dataset
 from eigenalign.options import Search
 from eigenalign.study.baselines import estimate
 from eigenalign.study.choice import Candidate, Choice, Rehearsal
 from eigenalign.study.fixed_kernels import FixedKernels
-from eigenalign.study.folds import FOLDS, held_out
+from eigenalign.study.folds import held_out
 from eigenalign.study.learned_kernel import LearnedKernel, blended
 from eigenalign.study.ridges import residuals_at
 

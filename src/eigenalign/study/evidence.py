@@ -1,19 +1,26 @@
 """What the summary and the sections of a report are worked out from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from eigenalign.core.arrays import Array, to_numpy
+from eigenalign.core.arrays import Array
+from eigenalign.core.forward import Forward
 from eigenalign.core.heldout import ErrorSplit
+from eigenalign.core.own_ridges import OwnRidges
+from eigenalign.core.probabilities import Calibration
 from eigenalign.core.ridge import RidgePath
 from eigenalign.core.sample import Sample
 from eigenalign.data.dataset import Dataset
 from eigenalign.options import Search
+from eigenalign.study import forward
+from eigenalign.study.baselines import linear_residuals, mean_residuals
 from eigenalign.study.choice import Choice
 from eigenalign.study.patching import LocalFits
 from eigenalign.study.ridges import RidgeScan
+from eigenalign.study.trial import Trial
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,23 +29,44 @@ class Evidence:
     search: Search
     choice: Choice
     scan: RidgeScan
-    path: RidgePath
-    """The fit at the chosen ridge."""
+    fit: OwnRidges
     split: ErrorSplit
     """That fit's own held-out residuals, and their error by mode."""
-    residuals: Array
-    """The best guide to the residuals of new rows, shape (n, t)."""
-    audited: bool
-    """Whether those come from the audit."""
+    trial: Trial
+    """The best guide to the residuals of new rows."""
     local: LocalFits
     importance: pd.DataFrame
+    calibration: Calibration | None
 
     @property
     def sample(self) -> Sample:
         return self.dataset.sample
 
     @property
+    def path(self) -> RidgePath:
+        """The fit at the ridge that is best for all targets together."""
+        return self.scan.best
+
+    @property
     def own_losses(self) -> Array:
         """Each row's mean squared residual under the chosen kernel and ridge, shape (n,)."""
-        residuals = to_numpy(self.split.residuals)
+        residuals = self.split.residuals
         return np.mean(self.local.applied(np.arange(len(residuals)), residuals) ** 2, axis=1)
+
+    @cached_property
+    def probabilities(self) -> Array:
+        """Those of the classes, for the rows of the trial; shape (m, classes), or (m, 0)."""
+        predictions = self.trial.predictions
+        return self.calibration(predictions) if self.calibration else predictions[:, :0]
+
+    @cached_property
+    def baselines(self) -> dict[str, Array]:
+        """The residuals (m, t) of each simpler model, on the rows of the trial."""
+        sample, rounds = self.sample, list(self.trial.rounds)
+        if isinstance(validation := sample.validation, Forward):
+            found = forward.naive_residuals(sample, validation.times, rounds)
+        else:
+            found = {"mean": mean_residuals(sample)}
+        if self.choice.kernel.takes_features:
+            found["linear"] = linear_residuals(sample, self.search, rounds)
+        return found

@@ -2,9 +2,8 @@
 
 from eigenalign.core.arrays import Array
 from eigenalign.core.streams import Stream
-from eigenalign.core.validation import Validation
+from eigenalign.core.validation import FOLDS, Validation
 
-FOLDS = 5
 # With more units than this, a few choices gain too little from any one to need an audit.
 AUDITED_UNITS = 3000
 

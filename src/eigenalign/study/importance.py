@@ -30,7 +30,7 @@ def importance(dataset: Dataset, search: Search, choice: Choice) -> pd.DataFrame
     The kernel stays as it is, and the column becomes a constant. So of two columns that say the
     same, neither is important.
     """
-    schema = dataset.schema
+    schema, dataset = dataset.schema, choice.searched(dataset)
     if not choice.kernel.form.takes_features or len(schema.used) > MOST_COLUMNS:
         none = np.empty(0)
         return pd.DataFrame(
@@ -58,7 +58,7 @@ def _fits(
 ) -> Iterator[tuple[Candidate, Array, Array]]:
     """Kernels, rows to fit each on, and a mask of those that the kernel has not been shaped by."""
     rng, validation = Stream.EXPLAINED_ROWS.generator(search.seed), dataset.sample.validation
-    if choice.source == "fixed" or not choice.rehearsals:
+    if choice.source == "fixed" or choice.timeless or not choice.rehearsals:
         rows = validation.subsample(size, rng)
         yield choice.proposal.winner, rows, np.ones(len(rows), bool)
         return

@@ -47,7 +47,7 @@ def check_sample(sample: Sample, search: Search) -> None:
     if sample.validation.count == 1:
         raise InputError(
             "There is only one sample or group, so none can be held out. Add rows. Identical "
-            "rows count as one, and groups that share one are joined."
+            "rows count as one."
         )
     for name, values in (("inputs", sample.features), ("targets", sample.targets)):
         if not max(values.max(), -values.min()) < _LARGEST_VALUE:

@@ -2,38 +2,42 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from eigenalign.core.arrays import EPSILON, Array, to_numpy
-from eigenalign.core.expansion import Expansion
-from eigenalign.core.jackknife import Jackknife
+from eigenalign.core.arrays import Array
+from eigenalign.core.familiarity import REFERENCE_ROWS, Familiarity
+from eigenalign.core.forward import Round
+from eigenalign.core.intervals import Intervals
+from eigenalign.core.own_ridges import OwnRidges
 from eigenalign.core.probabilities import Calibration
 from eigenalign.core.spectrum import Modes
 from eigenalign.core.streams import Stream
 from eigenalign.core.targets import class_places
+from eigenalign.core.validation import FOLDS
 from eigenalign.data.dataset import Dataset
 from eigenalign.data.model import FittedModel
 from eigenalign.options import Search
-from eigenalign.study import contest
+from eigenalign.study import contest, forward
 from eigenalign.study.audit import audit
 from eigenalign.study.choice import Choice
 from eigenalign.study.evidence import Evidence
 from eigenalign.study.findings import Findings
-from eigenalign.study.folds import FOLDS
 from eigenalign.study.importance import importance
 from eigenalign.study.patching import LocalFits, fit_patches, gather, tile
 from eigenalign.study.ridges import RidgeScan, scan_ridges
 from eigenalign.study.sections import sections
 from eigenalign.study.selection import select
 from eigenalign.study.summary import summarise
+from eigenalign.study.trial import Trial
 
 _log = logging.getLogger(__name__)
 _CALIBRATION_ROWS = 10_000
+_SMALL = 500  # units; any search flatters so few, and their audit is quick
 
 
 def run_study(
@@ -75,84 +79,157 @@ class Study:
 
     def model(self, *, brief: bool = False) -> FittedModel:
         """The model. A `brief` one lacks the intervals and the importances, which take time."""
-        dataset, kernel, scan = self.dataset, self.choice.kernel, self.scan
+        dataset, kernel, scan, local = self.dataset, self.choice.kernel, self.scan, self.local
+        errors = scan.fit_errors
+        if local.count:
+            errors = dataset.sample[local.rows].mean(local.residuals**2)
         record: dict[str, Any] = {
             "ridge": scan.ridge,
+            "own_ridges": self._fit.ridges.tolist(),
             "ridges": scan.ridges.tolist(),
             "errors": scan.errors.tolist(),
+            "mse": float(errors.mean()),
         }
-        if self.local.count:
-            record["mse"] = float(
-                dataset.sample[self.local.rows].mean(self.local.residuals**2).mean()
-            )
         return FittedModel(
             dataset.schema,
             kernel,
-            Expansion.of(scan.best, self.choice.solver.centres(kernel, dataset.sample)),
-            None if brief or dataset.classes else self.jackknife(),
+            self._fit.expansion(self.choice.solver.centres(kernel, dataset.sample)),
             dataset.header,
             dataset.targets,
             dataset.classes,
             record if brief else record | {"importance": self._importance.importance.tolist()},
-            self._calibration() if dataset.classes else None,
-            self.local.patches,
+            self._calibration,
+            local.patches,
+            *((None, None) if brief else self.uncertainty),
         )
 
-    def jackknife(self) -> Jackknife:
-        """What gives the intervals. It takes as much memory as the eigenvectors of 2000 rows."""
-        factor = contest.flattery(self.dataset, self.search, self.choice, power=1)
-        return Jackknife.of(
-            self.scan.best,
-            self.dataset.sample,
-            self.search.seed,
-            lambda rows, residuals: factor * self.local.applied(rows, residuals),
-        )
+    @property
+    def needs_audit(self) -> bool:
+        """Whether the intervals are calibrated on the audit."""
+        small = self.dataset.sample.validation.count <= _SMALL
+        return bool(self.rounds) or (small and not self.dataset.classes)
+
+    @cached_property
+    def uncertainty(self) -> tuple[Familiarity, Intervals | None]:
+        """What marks unfamiliar rows, and what gives the intervals unless there are classes."""
+        _log.info("calibrating on held-out rows")
+        sample, kernel = self.dataset.sample, self.choice.kernel
+        rows = self._reference_rows()
+        familiarity, doubts = Familiarity.of(kernel, self.scan.ridge, sample, rows)
+        if self.dataset.classes:
+            return familiarity, None
+        residuals = self._reference_residuals(rows)
+        intervals, scales = Intervals.of(kernel, sample[rows], residuals, doubts)
+        if not self.rounds:
+            return familiarity, intervals.calibrated(residuals, scales, skewed=True)
+        # The side to which a series drifted so far says little of the side that it will take.
+        later = np.concatenate([one.rows for one in self.rounds])
+        known = np.isin(later, rows)
+        scales = scales[:, np.searchsorted(rows, later[known])]
+        residuals = np.concatenate(self.audited)[known]
+        return familiarity, intervals.calibrated(residuals, scales, skewed=False)
 
     def assess(self) -> Findings:
         """The summary and the tables, but for what `conclude` adds."""
-        dataset, search, choice, scan = self.dataset, self.search, self.choice, self.scan
-        audits, ridge, modes = self.audits, scan.ridge, scan.path.modes
-        if audits is None:
-            audits = [audit(dataset, search, choice, fold) for fold in range(FOLDS)]
-        if not ridge and modes.rank < len(modes.eigenvalues):  # there is no split at this limit
-            ridge = modes.tolerance or EPSILON
+        dataset = self.dataset
         _log.info("splitting the error among the eigenmodes")
-        path = scan.path.at(ridge)
-        split = dataset.sample.validation.split_error(path)
-        if audited := any(map(len, audits)):
-            residuals = sum(audits)
+        split = self._fit.split_error(dataset.sample.validation)
+        if self.rounds:
+            trial = Trial.forwards(dataset, self.rounds, self.audited)
+        elif self._audited_residuals is not None:
+            trial = Trial(dataset, self._audited_residuals, audited=True)
         else:
-            residuals = self.local.applied(np.arange(modes.size), to_numpy(split.residuals))
-            residuals = residuals * np.sqrt(contest.flattery(dataset, search, choice, power=2))
+            own = self.local.applied(np.arange(len(dataset.sample)), split.residuals)
+            trial = Trial(dataset, own * np.sqrt(self._flattery(power=2)), audited=False)
         evidence = Evidence(
             dataset,
-            search,
-            choice,
-            scan,
-            path,
+            self.search,
+            self.choice,
+            self.scan,
+            self._fit,
             split,
-            residuals,
-            audited,
+            trial,
             self.local,
             self._importance,
+            self._calibration,
         )
         tables = {name: section.table(evidence) for name, section in sections().items()}
         return Findings(summarise(evidence), tables)
 
     @cached_property
+    def _fit(self) -> OwnRidges:
+        """Local fits are made for one ridge, which all targets then share."""
+        fit = self.scan.fit
+        shared = np.full_like(fit.ridges, self.scan.ridge)
+        return replace(fit, ridges=shared) if self.local.count else fit
+
+    @cached_property
+    def rounds(self) -> list[Round]:
+        return forward.rounds(self.dataset.sample, self.search)
+
+    @cached_property
+    def audited(self) -> Sequence[Array]:
+        """The audits, which are made here unless they were given."""
+        if self.audits is not None:
+            return self.audits
+        return [audit(self.dataset, self.search, self.choice, fold) for fold in range(FOLDS)]
+
+    @cached_property
+    def _audited_residuals(self) -> Array | None:
+        """Those of the audit, if any; or the fit's own, if the audit's searches had more luck."""
+        if not any(map(len, self.audited)):
+            return None
+        sample = self.dataset.sample
+        own = self._own_residuals(np.arange(len(sample)))
+        return max(np.sum(self.audited, axis=0), own, key=sample.score)
+
+    @cached_property
     def _importance(self) -> pd.DataFrame:
         return importance(self.dataset, self.search, self.choice)
 
-    def _calibration(self) -> Calibration:
+    @cached_property
+    def _calibration(self) -> Calibration | None:
         """From rows that the kernel was not learned on, where those stand for the final fit."""
         sample, choice = self.dataset.sample, self.choice
+        if not self.dataset.classes:
+            return None
         whole = choice.rehearsals and len(choice.rehearsals[0].rows) == len(sample)
         if whole and choice.source != "fixed":
             rows, residuals = contest.unseen(choice.rehearsals, choice.source)
         else:
             rng = Stream.CALIBRATION_ROWS.generator(self.search.seed)
             rows = sample.validation.whole_units(_CALIBRATION_ROWS, rng)
-            own = to_numpy(sample.validation.residuals(self.scan.best, rows)[0])
-            residuals = self.local.applied(rows, own)
+            residuals = self._own_residuals(rows)
         targets = sample.targets[rows]
         return Calibration.fit(targets - residuals, class_places(targets), sample.weights[rows])
+
+    def _reference_rows(self) -> Array:
+        """Sorted. By time, up to half are rows that were predicted forwards."""
+        rng = Stream.CALIBRATION_ROWS.generator(self.search.seed)
+        rows = self.dataset.sample.validation.subsample(REFERENCE_ROWS, rng)
+        if not self.rounds:
+            return rows
+        later = np.unique(np.concatenate([one.rows for one in self.rounds]))
+        later = rng.permutation(later)[: REFERENCE_ROWS // 2]
+        others = rng.permutation(np.setdiff1d(rows, later))[: REFERENCE_ROWS - len(later)]
+        return np.union1d(later, others)
+
+    def _reference_residuals(self, rows: Array) -> Array:
+        if self.needs_audit and not self.rounds and self._audited_residuals is not None:
+            return self._audited_residuals[rows]
+        units = self.dataset.sample.validation.units
+        whole = np.flatnonzero(np.isin(units, units[rows]))
+        own = self._own_residuals(whole)[np.searchsorted(whole, rows)]
+        return own if self.rounds else own * self._flattery(power=1)
+
+    def _own_residuals(self, rows: Array) -> Array:
+        return self.local.applied(rows, self._fit.residuals(self.dataset.sample.validation, rows))
+
+    def _flattery(self, power: int) -> Array:
+        """For each target. The kernel cannot flatter one that it was not made for."""
+        choice, factors = self.choice, np.ones(self.dataset.sample.targets.shape[1])
+        searched = slice(None) if choice.targets is None else choice.targets
+        factors[searched] = contest.flattery(
+            choice.searched(self.dataset), self.search, choice, power
+        )
+        return factors

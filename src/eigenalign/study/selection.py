@@ -12,8 +12,10 @@ from eigenalign.study.choice import Choice, Proposal
 from eigenalign.study.entries import entries
 from eigenalign.study.fixed_kernels import FixedKernels
 from eigenalign.study.learned_kernel import Blend, LearnedKernel, blended
+from eigenalign.study.many_targets import searched_targets
 from eigenalign.study.proposer import Proposer
 from eigenalign.study.routing import check_sample, solver_for
+from eigenalign.study.time_terms import TimeTerms
 
 # With fewer distinct rows or units, chance would decide between the learned kernel and the rest.
 _FEWEST_ROWS, _FEWEST_UNITS = 50, 10
@@ -21,9 +23,20 @@ _FEWEST_ROWS, _FEWEST_UNITS = 50, 10
 
 def select(dataset: Dataset, search: Search) -> Choice:
     """Search and learn what the options leave open."""
-    sample = dataset.sample
-    check_sample(sample, search)
-    fixed = _fixed(search)
+    check_sample(dataset.sample, search)
+    if targets := searched_targets(dataset, search):
+        return replace(select(dataset.of_targets(targets), search), targets=targets)
+    if terms := TimeTerms.of(dataset, search):
+        choice = select(terms.timeless(), search)
+        winner, names = terms.added_to(timeless := choice.proposal.winner)
+        return replace(
+            choice,
+            proposal=replace(choice.proposal, winner=winner),
+            solver=solver_for(winner, dataset.sample, search),
+            timeless=timeless,
+            time_terms=names,
+        )
+    sample, fixed = dataset.sample, _fixed(search)
     if not _learns(sample, search):
         proposal = (fixed or LearnedKernel(search)).propose(dataset)
         solver = solver_for(proposal.winner, sample, search)

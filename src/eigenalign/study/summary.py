@@ -1,109 +1,150 @@
-"""The figures and notices of summary.json."""
+"""The figures of summary.json."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
-from eigenalign.core.arrays import to_numpy
-from eigenalign.core.targets import class_places
-from eigenalign.notices import Notice, counted
-from eigenalign.options import spelled
-from eigenalign.study.baselines import estimate, linear_residuals, mean_residuals
+from eigenalign.core.arrays import Array, to_numpy
+from eigenalign.core.forward import Forward
+from eigenalign.core.sample import Sample
+from eigenalign.study.baselines import estimate
+from eigenalign.study.class_scores import class_scores
 from eigenalign.study.evidence import Evidence
+from eigenalign.study.notices import FEW_HEAVY_ROWS, notices
+from eigenalign.study.ridges import scored
+from eigenalign.study.second_look import looks
 
 _CLEAR = 2  # standard errors
-_FEW_UNITS = 30
+_HARDER, _UNSTEADY = 2, 5  # ratios of errors
+_ALIKE, _FEW_HORIZONS = 2 / 3, 10  # the former is a share of the neighbouring residuals' signs
+_FALSE_SIGNALS = 0.002
+_UNSTEADY_ROWS = 50  # with so few, rare large errors that they lack double the variance
 
 
 def summarise(evidence: Evidence) -> dict[str, Any]:
     """All of the summary but the forecast and the verdict."""
     dataset, sample, path = evidence.dataset, evidence.sample, evidence.path
     kernel, solver = evidence.choice.kernel, evidence.choice.solver
+    named = evidence.choice.timeless or evidence.choice.proposal.winner
     summary = {
         "rows": len(sample),
         "groups": sample.validation.count,
         "targets": dataset.targets,
         "classes": dataset.classes,
-        "kernel": kernel.family,
-        "kernel_parameters": kernel.shown,
-        "scaling": evidence.choice.proposal.winner.scaling,
+        "kernel": named.kernel.family,
+        "kernel_parameters": named.kernel.shown,
+        "scaling": named.scaling,
+        "time_terms": evidence.choice.time_terms,
         "ridge": evidence.scan.ridge,
+        "own_ridges": bool(np.ptp(evidence.fit.ridges)),
         "degrees_of_freedom": float(to_numpy(path.kept).sum()) + int(solver.intercept),
         "route": solver.route,
         "trace_left_out": solver.trace_left_out(kernel, sample, path.modes),
-        "audited": evidence.audited,
+        "audited": evidence.trial.audited,
         "contest": evidence.choice.scores,
         "patches": evidence.local.count,
         "leave_one_out_mse": float(sample.mean(evidence.own_losses)),
         **_errors(evidence),
+        **class_scores(evidence),
     }
-    return summary | {"notices": [*_notices(summary, evidence), *dataset.notices]}
+    validation = dataset.new_row | _readings(evidence, summary) | _origins(evidence, summary)
+    signal = summary["gains"]["mean"]["clear"] or _ranks_well(evidence)
+    signal = signal or validation.get("known_setting", np.inf) < sample.variances.mean() / 2
+    second = looks(evidence, signal=signal)
+    summary["validation"], summary["signal"] = (
+        validation,
+        bool(signal or any(s.signal for s in second)),
+    )
+    found = [look.notice for look in second if look.notice]
+    return summary | {"notices": [*found, *notices(summary, evidence), *dataset.notices]}
 
 
 def _errors(evidence: Evidence) -> dict[str, Any]:
     """The error, and the gain over each baseline on the same rows."""
-    dataset, sample, residuals = evidence.dataset, evidence.sample, evidence.residuals
-    losses = np.mean(np.square(residuals), axis=1)
-    mse, standard_error = estimate(losses, sample)
-    by_target = sample.mean(residuals**2).tolist()
-    right = class_places(sample.targets - residuals) == class_places(sample.targets)
+    rows, losses = evidence.trial.dataset.sample, evidence.trial.losses
+    by_target = rows.mean(evidence.trial.residuals**2).tolist()
     errors: dict[str, Any] = {
-        "mse": mse,
-        "standard_error": standard_error,
-        "mse_by_target": dict(zip(dataset.outputs, by_target, strict=True)),
+        "mse": float(rows.mean(losses)),
+        "standard_error": _standard_error(losses, rows),
+        "mse_by_target": dict(zip(evidence.dataset.outputs, by_target, strict=True)),
         "baselines": {"mean": None, "linear": None},
         "gains": {},
-        "accuracy": float(sample.mean(right)) if dataset.classes else None,
     }
-    baselines = {"mean": mean_residuals(sample)}
-    if evidence.choice.kernel.form.takes_features:
-        baselines["linear"] = linear_residuals(sample, evidence.search.seed)
-    for name, theirs in baselines.items():
-        gain, spread = estimate((other := np.mean(theirs**2, axis=1)) - losses, sample)
-        errors["baselines"][name] = float(sample.mean(other))
-        clear = gain > _CLEAR * spread + 1e-12 * float(sample.variances.mean())
+    for name, theirs in evidence.baselines.items():
+        gain, spread = estimate((other := np.mean(theirs**2, axis=1)) - losses, rows)
+        errors["baselines"][name] = float(rows.mean(other))
+        clear = gain > _CLEAR * spread + 1e-12 * float(rows.variances.mean())
         errors["gains"][name] = {"mse": gain, "standard_error": spread, "clear": clear}
     return errors
 
 
-def _notices(summary: dict[str, Any], evidence: Evidence) -> Iterator[Notice]:
-    def notice(code: str, message: str) -> Notice:
-        return Notice(code=code, message=message)
+def _standard_error(losses: Array, rows: Sample) -> float:
+    """Widened for few rows or units, so that two of it hold the real error 19 times in 20.
 
-    scan, choice = evidence.scan, evidence.choice
-    if repeats := evidence.sample.validation.repeats:
-        yield notice(
-            "repeated_rows",
-            f"Repeated inputs: {counted(repeats, 'row')} with those of an earlier row. Such rows "
-            "are held out together, so the error is that for new inputs.",
-        )
-    if not summary["gains"]["mean"]["clear"]:
-        yield notice(
-            "no_signal", "No better than the mean: these inputs do not predict the target."
-        )
-    if not summary["gains"].get("linear", {"clear": True})["clear"]:
-        yield notice("no_gain", "No better than a linear model: the kernel gains nothing clear.")
-    if choice.proposal.winner.on_edge:
-        yield notice("edge", "The error was still falling at the last bandwidth that is tried.")
-    given = evidence.search.ridges is not None and len(scan.ridges) > 1
-    if given and scan.ridge and scan.place in (0, len(scan.ridges) - 1):
-        yield notice("edge", f"The best ridge is at an end of {spelled('ridges')}. Give more.")
-    if summary["groups"] < _FEW_UNITS:
-        yield notice(
-            "few_rows",
-            f"With {summary['groups']} rows or groups to hold out, every figure here is rough.",
-        )
-    if not scan.path.modes.complete:
-        count = len(choice.solver.centres(choice.kernel, evidence.sample))
-        yield notice(
-            "low_rank",
-            f"Approximate: the low-rank route used {count:,} landmarks and left out "
-            f"{100 * summary['trace_left_out']:.2g}% of the kernel's trace. Errors and the "
-            f"forecast are those of this approximation; {spelled('landmarks')} sets its size."
-            + (
-                f" {summary['patches']:,} exact local fits add detail."
-                if summary["patches"]
-                else ""
-            ),
-        )
+    A few losses that happen to be alike show too little spread, so it is at least that of normal
+    residuals. Under one heavy row, the size of those is judged by the light rows too.
+    """
+    (mse, spread), count = estimate(losses, rows), rows.effective_rows
+    size = max(mse, float(losses.mean())) if count < FEW_HEAVY_ROWS else mse
+    spread = max(spread, size * np.sqrt(2 / count / rows.targets.shape[1]))
+    tails = stdtrit(max(rows.validation.count - 1, 2), 0.975) / ndtri(0.975)
+    return float(spread * tails * np.sqrt(1 + _UNSTEADY_ROWS / len(rows)))
+
+
+def _ranks_well(evidence: Evidence) -> bool:
+    """Whether the predictions order some target better than chance, which no outlier can hide.
+
+    By time, the steps from row to row are ordered, which no drift can hide. Neighbouring steps
+    share a row, so three of them count as two.
+    """
+    from scipy.stats import rankdata
+
+    trial, count = evidence.trial, evidence.sample.validation.count
+    pair = [trial.dataset.sample.targets, trial.predictions]
+    if trial.rounds:
+        count = len(np.unique(trial.dataset.ids)) * 2 // 3
+        pair = [np.diff(one, axis=0) for one in pair]
+    actual, predicted = (rankdata(one, axis=0) - (len(one) + 1) / 2 for one in pair)
+    lengths = np.linalg.norm(actual, axis=0) * np.linalg.norm(predicted, axis=0)
+    correlations = np.sum(actual * predicted, axis=0) / np.where(lengths > 0, lengths, np.inf)
+    best = correlations.max() * np.sqrt(max(count - 1, 0))
+    return bool(best > -ndtri(_FALSE_SIGNALS / len(correlations)))
+
+
+def _readings(evidence: Evidence, summary: dict[str, Any]) -> dict[str, float]:
+    """Where many rows repeat, the error at a known setting and at a new one.
+
+    That which the study was not made for keeps the kernel, and gets a ridge of its own.
+    """
+    sample, kind = evidence.sample, evidence.dataset.new_row["new_row"]
+    validation, known = sample.validation, kind == "replicate"
+    units = validation.twins if known else np.arange(len(sample))
+    if kind not in ("replicate", "setting") or not units.any():
+        return {}
+    other = replace(sample, validation=replace(validation, units=units))
+    errors = [scored(evidence.scan.path, other, evidence.search), evidence.scan]
+    theirs, own = (float(scan.fit_errors.mean()) for scan in errors)
+    theirs *= summary["mse"] / own if own else 1
+    figures = (summary["mse"], theirs) if known else (theirs, summary["mse"])
+    return dict(zip(("known_setting", "new_setting"), figures, strict=True))
+
+
+def _origins(evidence: Evidence, summary: dict[str, Any]) -> dict[str, Any]:
+    """In a study by time, the error of each round, and whether one figure can stand for them.
+
+    Where the error is mostly drift, the rows after one origin all miss alike. They count as one
+    test, and a few tests can agree by luck.
+    """
+    trial, rows = evidence.trial, evidence.trial.dataset.sample
+    if not isinstance(validation := rows.validation, Forward):
+        return {}
+    parts = np.split(np.arange(len(rows)), np.cumsum([len(one.rows) for one in trial.rounds]))
+    errors = [float(rows[part].mean(trial.losses[part])) for part in parts if len(part)]
+    harder = summary["mse"] > _HARDER * summary["leave_one_out_mse"]
+    signs = np.sign(trial.residuals)
+    drifts = harder and np.mean(signs[1:] == signs[:-1]) > _ALIKE
+    few = np.ptp(validation.times) < _FEW_HORIZONS * validation.horizon
+    steady = max(errors) <= _UNSTEADY * min(errors) and not (drifts and few)
+    return {"by_origin": errors, "harder": harder, "steady": bool(steady)}

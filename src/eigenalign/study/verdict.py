@@ -8,6 +8,8 @@ import pandas as pd
 from eigenalign.kernels.learning.rows import MOST_ROWS
 from eigenalign.study.findings import Findings
 from eigenalign.study.forecast import Forecast
+from eigenalign.study.promise import promise
+from eigenalign.study.wording import figure, share
 
 FORMAT_VERSION = 1
 _LEADING_MODES = 10
@@ -20,22 +22,24 @@ _SCALINGS = {
 
 
 def conclude(assessed: Findings, wanted: float | None) -> Findings:
-    """The whole findings. Of the tables, this needs learning_curve and alignment."""
+    """The whole findings. Of the tables, this needs learning_curve, alignment and targets."""
     summary, tables = dict(assessed.summary), assessed.tables
     mse = summary["mse"] if summary["mse"] > _ROUNDING * summary["baselines"]["mean"] else 0.0
     learning = bool(summary["contest"]) and summary["rows"] < MOST_ROWS
-    forecast = Forecast(tables["learning_curve"], mse, summary["standard_error"], learning=learning)
+    curve = tables["learning_curve"]
+    if summary["validation"].get("harder"):
+        curve = curve.tail(1)
+    forecast = Forecast(curve, mse, summary["standard_error"], learning=learning)
     table = forecast.table()
     summary["forecast"] = table.to_dict("records")
     summary["noise"] = forecast.noise()
-    if summary["noise"] and not _has_signal(summary):
+    if summary["noise"] and not summary["signal"]:
         noise, variance = summary["noise"], min(mse, summary["baselines"]["mean"])
         noise |= {"mse": max(noise["mse"], variance), "high": max(noise["high"], mse)}
     summary["rows_needed"] = None if wanted is None else forecast.rows_needed(wanted)
     verdict = [
         _choice(summary),
-        _error(summary),
-        *_comparison(summary),
+        *promise(summary, tables["targets"]),
         *_learning(summary, tables["alignment"]),
         *_noise(summary),
         _outlook(summary),
@@ -45,25 +49,13 @@ def conclude(assessed: Findings, wanted: float | None) -> Findings:
     return Findings(stamped, tables | {"forecast": table})
 
 
-def _has_signal(summary: dict[str, Any]) -> bool:
-    return bool(summary["gains"]["mean"]["clear"])
-
-
-def _figure(value: float, digits: int = 3) -> str:
-    text = f"{value:.{digits}g}"
-    return f"{float(text):,.0f}" if 10**digits <= float(text) < 1e7 else text
-
-
-def _share(value: float, decimals: int = 0) -> str:
-    """A percentage that never rounds to nothing or to everything."""
-    step = 0.01 / 10**decimals
-    opening = "under " if value < step else "over " if value > 1 - step else ""
-    return f"{opening}{min(max(value, step), 1 - step):.{decimals}%}"
+def _distorted(summary: dict[str, Any]) -> bool:
+    return any(one["code"] in ("dominating_rows", "heavy_rows") for one in summary["notices"])
 
 
 def _choice(summary: dict[str, Any]) -> str:
     parameters = ", ".join(
-        f"{name} {_figure(value) if isinstance(value, float) else value}"
+        f"{name} {figure(value) if isinstance(value, float) else value}"
         for name, value in summary["kernel_parameters"].items()
     )
     kernel = f"{summary['kernel']} kernel" + (f" ({parameters})" if parameters else "")
@@ -72,29 +64,11 @@ def _choice(summary: dict[str, Any]) -> str:
         kernel = "learned kernel" + (f", blended with {blend}" if blend else "")
     scaled = summary["scaling"] in _SCALINGS and summary["baselines"]["linear"] is not None
     inputs = f" on {_SCALINGS[summary['scaling']]}" if scaled else ""
-    return f"Use the {kernel}{inputs}, with ridge {_figure(summary['ridge'])}."
-
-
-def _error(summary: dict[str, Any]) -> str:
-    mse, each = summary["mse"], summary["mse_by_target"]
-    error = f"a mean squared error of {_figure(mse)} ± {_figure(summary['standard_error'], 2)}"
-    if summary["classes"]:
-        return f"Expect {summary['accuracy']:.1%} accuracy, and {error} on labels of +1 and -1."
-    if len(each) == 1:
-        return f"Expect {error} on new rows: a root mean square of {_figure(mse**0.5)}."
-    listed = ", ".join(f"{name}: {_figure(value)}" for name, value in list(each.items())[:6])
-    return f"Expect {error}, averaged over the targets ({listed}{', ...' * (len(each) > 6)})."
-
-
-def _comparison(summary: dict[str, Any]) -> Iterator[str]:
-    for name, rival in (("mean", "predicting the mean"), ("linear", "a linear model")):
-        if name in summary["gains"]:
-            theirs, gain = summary["baselines"][name], summary["gains"][name]
-            if gain["clear"]:
-                saved = _share(gain["mse"] / theirs)
-                yield f"That is {saved} less than {rival} ({_figure(theirs)})."
-            else:
-                yield f"That is no better than {rival} ({_figure(theirs)}), allowing for chance."
+    ridge = (
+        "a ridge for each target" if summary["own_ridges"] else f"ridge {figure(summary['ridge'])}"
+    )
+    terms = " and a ".join(summary["time_terms"])
+    return f"Use the {kernel}{inputs}{f', and a {terms} in time' if terms else ''}, with {ridge}."
 
 
 def _learning(summary: dict[str, Any], alignment: pd.DataFrame) -> Iterator[str]:
@@ -104,7 +78,7 @@ def _learning(summary: dict[str, Any], alignment: pd.DataFrame) -> Iterator[str]
     count = min(_LEADING_MODES, max(1, len(alignment) // 4))
     at = alignment.iloc[count - 1]
     modes = "the leading mode" if count == 1 else f"the {count} leading modes"
-    before, after = _share(at.before), _share(at.after)
+    before, after = share(at.before), share(at.after)
     if summary["scaling"] != "learned":
         yield "A learned kernel did no better than this one, on rows kept out of its learning."
     elif at.after - at.before > 2 * at.standard_error:
@@ -120,10 +94,10 @@ def _learning(summary: dict[str, Any], alignment: pd.DataFrame) -> Iterator[str]
 
 
 def _noise(summary: dict[str, Any]) -> Iterator[str]:
-    if summary["noise"] and not _has_signal(summary):
+    if summary["noise"] and not summary["signal"]:
         yield "All of the error may be noise: no signal shows in these rows."
-    elif noise := summary["noise"]:
-        middle, low, high = (_share(noise[key] / summary["mse"]) for key in ("mse", "low", "high"))
+    elif (noise := summary["noise"]) and not _distorted(summary):
+        middle, low, high = (share(noise[key] / summary["mse"]) for key in ("mse", "low", "high"))
         yield (
             f"By estimate, {middle} of the error ({low} to {high}) is noise that these inputs "
             "cannot explain. The rest is signal not yet learned."
@@ -131,26 +105,33 @@ def _noise(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def _outlook(summary: dict[str, Any]) -> str:
+    if summary["validation"].get("harder"):
+        return "Cannot tell whether more data will help: later rows are much harder than past ones."
+    if _distorted(summary):
+        return "Cannot tell whether more data will help while a few rows decide the error."
     if not summary["forecast"]:
-        return "Cannot tell whether more data will help: too few rows, or no error to lower."
+        return (
+            "Cannot tell whether more data will help: too few rows or groups, or no error to lower."
+        )
     last = summary["forecast"][-1]
     gain = 1 - last["mse"] / summary["mse"]
     if gain < 0.05:
         opening = "More data is unlikely to help much"
-    elif not _has_signal(summary):
+    elif not summary["signal"]:
         return "Cannot tell whether more data will help, since no signal shows yet."
     else:
-        opening = f"More data {'should' if last['high'] < summary['mse'] else 'may'} help"
+        sure = last["high"] < summary["mse"] and "by_origin" not in summary["validation"]
+        opening = f"More data {'should' if sure else 'may'} help"
     return (
-        f"{opening}: with {last['rows']:,} rows, expect about {_figure(last['mse'])} "
-        f"({_figure(last['low'])} to {_figure(last['high'])})."
+        f"{opening}: with {last['rows']:,} rows, expect about {figure(last['mse'])} "
+        f"({figure(last['low'])} to {figure(last['high'])})."
     )
 
 
 def _needed(summary: dict[str, Any]) -> Iterator[str]:
     if (needed := summary["rows_needed"]) is None:
         return
-    goal, low, high = f"an error of {_figure(needed['mse'])}", needed["low"], needed["high"]
+    goal, low, high = f"an error of {figure(needed['mse'])}", needed["low"], needed["high"]
     if needed["mse"] >= summary["mse"]:
         yield f"The present rows already give {goal}."
     elif high:

@@ -9,6 +9,7 @@ from eigenalign.core.arrays import Array
 from eigenalign.core.sample import Sample
 from eigenalign.core.targets import label_targets
 from eigenalign.data.dataset import Dataset
+from eigenalign.data.new_rows import Times, group_codes, validated
 from eigenalign.data.tables.files import read_table
 from eigenalign.data.tables.table import Table
 from eigenalign.encoders.cells import Cells
@@ -17,24 +18,28 @@ from eigenalign.encoders.schema import Schema
 from eigenalign.encoders.spelling import folded
 from eigenalign.errors import InputError
 from eigenalign.notices import Notice, counted
-from eigenalign.options import Reading, Roles
+from eigenalign.options import NewRows, Reading, Roles
 
-_MOST_TARGETS, _MOST_TARGET_CELLS = 100, 20_000_000
+_MOST_TARGETS, _MOST_CLASSES, _MOST_TARGET_CELLS = 100_000, 100, 20_000_000
 _CLASS_NAMES = ("class", "classes", "label", "labels")
 
 
-def read_dataset(path: Path, roles: Roles, reading: Reading, *, kernel: bool = False) -> Dataset:
+def read_dataset(
+    path: Path, roles: Roles, reading: Reading, new: NewRows | None = None, *, kernel: bool = False
+) -> Dataset:
     """The file's data set. With `kernel`, its inputs are a precomputed kernel matrix."""
     parts = [part for name in roles.target for part in name.split(",")]
-    mentioned = [*roles.target, *parts, *filter(None, [roles.weight, roles.group])]
-    return to_dataset(read_table(path, reading, mentioned), roles, kernel=kernel)
+    mentioned = [*roles.target, *parts, *filter(None, [roles.weight, roles.group, roles.time])]
+    return to_dataset(read_table(path, reading, mentioned), roles, new, kernel=kernel)
 
 
-def to_dataset(table: Table, roles: Roles, *, kernel: bool = False) -> Dataset:
+def to_dataset(
+    table: Table, roles: Roles, new: NewRows | None = None, *, kernel: bool = False
+) -> Dataset:
     """The same for a table that has been read."""
     role = _assigned(table, roles)
-    targets, inputs = ([n for n in table.names if role.get(n) == r] for r in ("target", None))
-    targets = [name for name in role if name in targets]  # in the user's order
+    targets = [name for name in role if role[name] == "target"]  # in the user's order
+    inputs = [name for name in table.names if name not in role]
     every, notices = Cells(table.frame, table.reading), list(table.notices)
     values, classes = _targets(every, targets, roles.task, notices)
     weights = next((_weights(every, n) for n in role if role[n] == "weight"), np.ones(len(every)))
@@ -52,14 +57,17 @@ def to_dataset(table: Table, roles: Roles, *, kernel: bool = False) -> Dataset:
         raise InputError(f"Only {counted(len(rows), 'row')} can be used. A study needs 3 or more.")
     cells = every if len(rows) == len(every) else Cells(table.frame.iloc[rows], table.reading)
 
+    time = None if roles.time is None else _one_column(table, roles.time, "time")
+    if role.get(time or "") == "target":
+        raise InputError(f"{time!r} is given to both --target and --time.")
     if kernel:
-        schema = _kernel_columns(table, inputs)
+        schema = _kernel_columns(table, [name for name in inputs if name != time])
     else:
         schema = Schema.of(cells, inputs, [n for name in roles.keep for n in table.find(name)])
     features, read, unread = schema.encode(cells)
-    groups = next((_groups(cells, name) for name in role if role[name] == "group"), None)
-    return Dataset(
-        Sample.of(features, values[rows], weights[rows], groups, rows),
+    groups = next((_groups(cells, n, notices) for n in role if role[n] == "group"), None)
+    dataset = Dataset(
+        Sample.of(features, values[rows], weights[rows], rows=rows),
         schema,
         ids=cells.frame.index.to_numpy(),
         targets=targets,
@@ -69,17 +77,25 @@ def to_dataset(table: Table, roles: Roles, *, kernel: bool = False) -> Dataset:
         roles=role,
         notices=notices + schema.set_aside() + unread,
     )
+    times = None if time is None else Times.read(cells, time)
+    return validated(dataset, new or NewRows(), groups, times, kernel=kernel)
+
+
+def _one_column(table: Table, wanted: str, flag: str) -> str:
+    if len(found := table.find(wanted)) > 1:
+        raise InputError(f"--{flag} takes one column, not {len(found)}.")
+    return found[0]
 
 
 def _assigned(table: Table, roles: Roles) -> dict[str, str]:
     role: dict[str, str] = {}
     for flag in ("target", "weight", "group", "drop"):
         given = getattr(roles, flag) or []
-        found = [
-            n for one in ([given] if isinstance(given, str) else given) for n in table.find(one)
-        ]
-        if flag in ("weight", "group") and len(found) > 1:
-            raise InputError(f"--{flag} takes one column, not {len(found)}.")
+        if flag in ("weight", "group"):
+            found = [_one_column(table, str(given), flag)] if given else []
+        else:
+            wanted = [given] if isinstance(given, str) else given
+            found = [name for one in wanted for name in table.find(one)]
         for name in found:
             if role.setdefault(name, flag) != flag:
                 raise InputError(f"{name!r} is given to both --{role[name]} and --{flag}.")
@@ -90,7 +106,7 @@ def _targets(
     cells: Cells, names: list[str], task: str, notices: list[Notice]
 ) -> tuple[Array, list[str] | None]:
     """The targets (n, t), NaN where they are empty, and the classes if they are labels."""
-    _check_count(len(names), "targets", len(cells))
+    _check_count(len(names), "targets", _MOST_TARGETS, len(cells))
     first = names[0]
     if task == "classes" and len(names) > 1:
         raise InputError("Class labels must be in one column. Give one --target.")
@@ -115,7 +131,7 @@ def _classes(cells: Cells, name: str) -> tuple[Array, list[str]]:
     labels = cells.labels(name)
     counts = labels[labels != ""].value_counts().sort_index().sort_values(kind="stable")
     spelt = {str(label).casefold(): str(label) for label in counts.index}  # the commonest wins
-    _check_count(len(spelt), f"classes in {name!r}", len(cells))
+    _check_count(len(spelt), f"classes in {name!r}", _MOST_CLASSES, len(cells))
     if len(spelt) < 2:
         raise InputError(f"{name!r} has only the class {list(spelt.values())}. Two are needed.")
     keys = sorted(spelt)
@@ -125,9 +141,9 @@ def _classes(cells: Cells, name: str) -> tuple[Array, list[str]]:
     return values, [spelt[key] for key in keys]
 
 
-def _check_count(count: int, what: str, rows: int) -> None:
-    if count > (limit := min(_MOST_TARGETS, _MOST_TARGET_CELLS // max(rows, 1))):
-        raise InputError(f"There are {count:,} {what}, and the limit is {limit}. Check --target.")
+def _check_count(count: int, what: str, most: int, rows: int) -> None:
+    if count > (limit := min(most, _MOST_TARGET_CELLS // max(rows, 1))):
+        raise InputError(f"There are {count:,} {what}, and the limit is {limit:,}. Check --target.")
 
 
 def _all_numbers(cells: Cells, name: str) -> Array:
@@ -144,11 +160,10 @@ def _weights(cells: Cells, name: str) -> Array:
     return weights
 
 
-def _groups(cells: Cells, name: str) -> Array:
-    labels = cells.labels(name).str.casefold()
-    if (empty := (labels == "").to_numpy()).any():
-        raise InputError(f"{cells.cite(name, empty)} names no group. Give every row one.")
-    return pd.factorize(labels)[0]
+def _groups(cells: Cells, name: str, notices: list[Notice]) -> Array:
+    codes, unnamed = group_codes(cells.labels(name).str.casefold())
+    notices.extend(unnamed)
+    return codes
 
 
 def _kernel_columns(table: Table, inputs: list[str]) -> Schema:

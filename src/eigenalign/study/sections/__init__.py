@@ -11,6 +11,12 @@ if TYPE_CHECKING:
     from eigenalign.study.page import Page
 
 NAMES = (
+    "horizons",
+    "targets",
+    "confusion",
+    "class_curves",
+    "predictions",
+    "worst_rows",
     "alignment",
     "importance",
     "shapes",
@@ -20,8 +26,6 @@ NAMES = (
     "stability",
     "ridge_path",
     "kernels",
-    "predictions",
-    "worst_rows",
     "learning_curve",
     "columns",
 )

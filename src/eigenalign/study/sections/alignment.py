@@ -12,6 +12,7 @@ from eigenalign.study.evidence import Evidence
 from eigenalign.study.findings import Findings
 from eigenalign.study.page import BLUE, GREY, RED, Page
 from eigenalign.study.scaling import standardised
+from eigenalign.study.time_terms import TimeTerms
 
 _COLUMNS = ["rank", "before", "after", "chance", "standard_error"]
 
@@ -22,9 +23,11 @@ def table(evidence: Evidence) -> pd.DataFrame:
     Pure noise on m directions puts a share of mean c = k / m and variance 2 c (1 - c) / (m + 2) on
     any k of them. The standard error is that of the difference of two such shares.
     """
-    folds = []
+    dataset = evidence.choice.searched(evidence.dataset)
+    terms = TimeTerms.of(dataset, evidence.search)
+    folds, sample = [], (terms.timeless() if terms else dataset).sample
     for rehearsal in evidence.choice.rehearsals:
-        rows = evidence.sample[rehearsal.rows[rehearsal.held]]
+        rows = sample[rehearsal.rows[rehearsal.held]]
         if len(rows) > 2 and np.ptp(rows.targets, axis=0).any():
             plain = standardised(Kernel("matern", gamma="median"), rows).resolved(rows.features)
             folds.append([_held(k, rows) for k in (plain, rehearsal.entrants["learned"].kernel)])

@@ -62,9 +62,11 @@ def _scan(evidence: Evidence, places: Array, solver: Solver) -> RidgeScan:
 
 
 def _errors(evidence: Evidence, block: Sample, scan: RidgeScan) -> tuple[Array, Array]:
-    """The block's scored rows, and their error at each ridge. Local fits give one for all."""
+    """The block's scored rows, and their error at each ridge. Some fits give one for all."""
     kernel = evidence.choice.kernel
     if not (tiling := evidence.local.count and tile(kernel, block, scan, evidence.search)):
+        if np.ptp(evidence.fit.ridges):
+            return scan.rows, np.full(len(scan.ridges), scan.errors.min(axis=0).mean())
         return scan.rows, scan.errors.mean(axis=1)
     some = fit_patches(kernel, block, scan, tiling, 0, max(1, len(tiling.own) // _SCORED_PATCHES))
     error = block[some["rows"]].mean(some["residuals"] ** 2).mean()

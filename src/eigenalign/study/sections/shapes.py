@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from eigenalign.core.expansion import Expansion
 from eigenalign.core.streams import Stream
 from eigenalign.study.evidence import Evidence
 from eigenalign.study.findings import Findings
@@ -19,7 +18,7 @@ def table(evidence: Evidence) -> pd.DataFrame:
     ranked = evidence.importance.sort_values("importance", ascending=False, kind="stable")
     names = ranked["column"][ranked.importance > 2 * ranked.standard_error].head(_SHOWN)
     sample, kernel = evidence.sample, evidence.choice.kernel
-    fit = Expansion.of(evidence.path, evidence.choice.solver.centres(kernel, sample))
+    fit = evidence.fit.expansion(evidence.choice.solver.centres(kernel, sample))
     order = Stream.EXPLAINED_ROWS.generator(evidence.search.seed).permutation(len(sample))
     surveyed = sample.features[order[:_SURVEYED_ROWS]]
     spans = {column.name: (column, span) for column, span in evidence.dataset.schema.spans()}

@@ -12,9 +12,12 @@ _COUNT = 15
 
 
 def table(evidence: Evidence) -> pd.DataFrame:
-    dataset, sample, residuals = evidence.dataset, evidence.sample, evidence.residuals
-    losses = sample.weights * np.mean(residuals**2, axis=1)
-    rows = np.argsort(-losses, kind="stable")[:_COUNT]
+    dataset, residuals = evidence.trial.dataset, evidence.trial.residuals
+    sample = dataset.sample
+    losses = sample.weights * evidence.trial.losses
+    order = np.argsort(-losses, kind="stable")
+    rows = order[~pd.Index(dataset.ids[order]).duplicated()][:_COUNT]  # by time, a row recurs
+    summed = pd.Series(losses).groupby(dataset.ids).transform("sum").to_numpy()
     values = [sample.targets[rows], sample.targets[rows] - residuals[rows]]
     if dataset.classes is None:
         places = np.argmax(residuals[rows] ** 2 / sample.variances, axis=1)
@@ -28,7 +31,7 @@ def table(evidence: Evidence) -> pd.DataFrame:
             "target": np.array(dataset.targets)[places],
             "actual": actual,
             "predicted": predicted,
-            "share_of_error": losses[rows] / (losses.sum() or 1),
+            "share_of_error": summed[rows] / (losses.sum() or 1),
         }
     )
 

@@ -1,0 +1,126 @@
+"""How well the training rows cover a new one: by the kernel, and by the range of each input.
+
+A row's doubt is the standard deviation of its label under the Gaussian process of the kernel and
+ridge, given the reference rows. A kernel may saturate or ignore an input, so a row's excess counts
+too: how far it lies beyond the training range of any input, in units of that range.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from eigenalign.core.arrays import Array, add_to_diagonal, inverse_cholesky, slices
+from eigenalign.core.forward import Forward
+from eigenalign.core.grouping import batches
+from eigenalign.core.kernel_like import KernelLike
+from eigenalign.core.sample import Sample
+
+REFERENCE_ROWS = 2000
+_DOUBTFUL, _EXCESSIVE = 0.015, 0.01  # the shares of fresh rows that each test may mark
+_LEAST_RIDGE = 1e-9  # a share of the trace, below which the doubt is rounding error
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    centres: Array
+    """What `KernelLike.against` takes, for c reference rows."""
+    whitening: Array
+    """L^-1 for L L' = K + z I on them, shape (c, c)."""
+    ridge: Array
+    own_value: Array
+    """k(x, x) for a precomputed kernel, which new rows lack. NaN unless it never varies."""
+    lows: Array
+    highs: Array
+    """The range of each input, shape (p,)."""
+    usual_doubt: Array
+    usual_excess: Array
+    """A row above either is unfamiliar."""
+
+    @classmethod
+    def of(
+        cls, kernel: KernelLike, ridge: float, sample: Sample, rows: Array
+    ) -> tuple[Self, Array]:
+        """From the reference `rows`; and their own doubts (c,), each with its unit held out."""
+        reference = sample[rows]
+        centres = kernel.centres(reference)
+        matrix = kernel.against(reference.features, centres)
+        diagonal = np.diagonal(matrix).copy()
+        whitening, ridge = _whitening(matrix, ridge / sample.weights.mean())
+        doubts = _held_out_doubts(whitening, reference.validation.units)
+        even = np.ptp(diagonal) <= 1e-6 * diagonal.max()
+        own_value = diagonal.mean() if even else np.nan
+        lows, highs, usual_excess = _ranges(sample)
+        usual_doubt = _upper(doubts, _DOUBTFUL) * (1 + 1e-6)
+        if not kernel.takes_features:
+            usual_excess, doubts = np.inf, doubts if even else np.ones(len(rows))
+        if isinstance(sample.validation, Forward):  # every later row is far from the known ones
+            usual_doubt = np.inf
+        values = (ridge, own_value, lows, highs, usual_doubt, usual_excess)
+        return cls(centres, whitening, *map(np.asarray, values)), doubts
+
+    def doubts(self, kernel: KernelLike, features: Array, kernel_rows: Array) -> Array:
+        """Shape (rows,), given the rows' kernel values with the `centres`."""
+        if not kernel.takes_features and np.isnan(self.own_value):
+            return np.ones(len(features))
+        own = kernel.diagonal(features) if kernel.takes_features else self.own_value
+        explained = np.sum((kernel_rows @ self.whitening.T) ** 2, axis=1)
+        return np.sqrt(np.maximum(own - explained, 0) + self.ridge)
+
+    def excesses(self, features: Array) -> Array:
+        """How far each row's excess passes the usual one, or 0; shape (rows,)."""
+        beyond = np.maximum(self.lows - features, features - self.highs)
+        widths = np.where(self.highs > self.lows, self.highs - self.lows, 1)
+        return np.maximum((beyond / widths).max(axis=1) - self.usual_excess - 1e-9, 0)
+
+    def unfamiliar(self, features: Array, doubts: Array) -> Array:
+        """Shape (rows,)."""
+        known = bool(np.isfinite(self.usual_excess) or np.isfinite(self.own_value))
+        return known & (doubts > self.usual_doubt) | (self.excesses(features) > 0)
+
+    def marks(self, kernel: KernelLike, features: Array) -> Array:
+        """`unfamiliar`, for rows whose doubts are not at hand."""
+        blocks = (features[part] for part in slices(len(features), 1024))
+        doubts = [self.doubts(kernel, one, kernel.against(one, self.centres)) for one in blocks]
+        return self.unfamiliar(features, np.concatenate(doubts))
+
+
+def _whitening(matrix: Array, ridge: float) -> tuple[Array, float]:
+    """At the least ridge from `ridge` on that outweighs any rounding in a user's matrix."""
+    ridge = max(ridge, _LEAST_RIDGE * (np.trace(matrix) or 1))
+    try:
+        return inverse_cholesky(add_to_diagonal(matrix.copy(), ridge)), ridge
+    except np.linalg.LinAlgError:
+        return _whitening(matrix, 100 * ridge)
+
+
+def _held_out_doubts(whitening: Array, units: Array) -> Array:
+    """A unit's covariance given the other rows is the inverse of its block of (K + z I)^-1."""
+    doubts = np.empty(len(units))
+    for members in batches(units, np.arange(len(units)), 1024):
+        rows = whitening.T[members]
+        doubts[members] = np.sqrt(np.linalg.diagonal(np.linalg.inv(rows @ rows.mT)))
+    return doubts
+
+
+def _ranges(sample: Sample) -> tuple[Array, Array, float]:
+    """Each input's ends, and the excess that few training rows pass when they are held out."""
+    features, validation = sample.features, sample.validation
+    lows, highs, excesses = features.min(axis=0), features.max(axis=0), np.zeros(len(sample))
+    for place, column in enumerate(features.T):
+        if isinstance(validation, Forward) and np.array_equal(column, validation.times):
+            highs[place] += validation.horizon
+        elif ((column > lows[place]) & (column < highs[place])).any():  # it is no indicator
+            for end in (column.argmin(), column.argmax()):
+                others = column[validation.units != validation.units[end]]
+                if len(others) and (width := np.ptp(others)):
+                    gap = max(others.min() - column[end], column[end] - others.max())
+                    rows = column == column[end]
+                    excesses[rows] = np.maximum(excesses[rows], gap / width)
+    return lows, highs, _upper(excesses, _EXCESSIVE)
+
+
+def _upper(values: Array, share: float) -> float:
+    """What a fresh value passes with a chance of about `share`, or else the largest."""
+    return float(np.sort(values)[-max(1, math.floor(share * (len(values) + 1)))])

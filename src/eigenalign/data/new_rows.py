@@ -1,0 +1,164 @@
+"""Settle what a new row is, from the user's groups and times and from the rows that repeat."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eigenalign.core import copies
+from eigenalign.core.arrays import Array
+from eigenalign.core.forward import FEWEST_TIMES, Forward, first_origin
+from eigenalign.core.sample import Sample
+from eigenalign.core.validation import FOLDS, Validation
+from eigenalign.data.dataset import Dataset
+from eigenalign.encoders.cells import Cells
+from eigenalign.encoders.kinds.number import MOSTLY
+from eigenalign.errors import InputError
+from eigenalign.notices import Notice, counted
+from eigenalign.options import NewRows, spelled
+
+_OFTEN_REPEATED = 0.1
+"""Under this share of repeated rows, it matters little whether a new row is at a known setting."""
+_COMPARED_TARGETS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    values: Array
+    dated: bool
+    """Whether they are dates, which count in days."""
+
+    @classmethod
+    def read(cls, cells: Cells, name: str) -> "Times":
+        dated = cells.share_of_dates(name) >= MOSTLY
+        values = cells.days(name) if dated else cells.numbers(name)
+        if (unread := np.isnan(values)).any():
+            raise InputError(
+                f"{cells.cite(name, unread)} is no time. Give every row a date or a number."
+            )
+        return cls(values, dated)
+
+
+def group_codes(labels: Any) -> tuple[Array, list[Notice]]:
+    """A number for each row's group. A row without one is a group of its own."""
+    named = pd.Series(labels)
+    codes = pd.factorize(named.mask(named.isin([""])))[0]
+    if not (count := int((unnamed := codes < 0).sum())):
+        return codes, []
+    codes[unnamed] = codes.max() + 1 + np.arange(count)
+    message = f"Found {counted(count, 'row')} with no group. Each is a group of one row."
+    return codes, [Notice(code="empty_group", message=message)]
+
+
+def validated(
+    dataset: Dataset, options: NewRows, groups: Array | None, times: Times | None, *, kernel: bool
+) -> Dataset:
+    """The data set with its validation. With `kernel`, its inputs are a kernel matrix."""
+    sample = dataset.sample
+    if options.horizon is not None and times is None:
+        raise InputError(f"{spelled('horizon')} needs the rows' times. Give {spelled('time')}.")
+    if options.repeats != "auto" and not (groups is None and times is None):
+        raise InputError(
+            f"Groups and times settle what is held out together. Leave {spelled('repeats')} out."
+        )
+    new_row: dict[str, Any]
+    notices: list[Notice] = []
+    if times:
+        validation: Validation = _forward(sample.validation, times, groups, options.horizon)
+        new_row = {
+            "new_row": "later" if groups is None else "later group",
+            "horizon": vars(validation)["horizon"],
+            "horizon_in_days": times.dated,
+        }
+    elif groups is not None:
+        validation = sample.validation.regrouped(groups, sample.targets)
+        new_row, notices = {"new_row": "group"}, _shared(validation)
+    else:
+        validation, kind, notices = _by_repeats(dataset, options.repeats, kernel=kernel)
+        validation, new_row = (
+            validation.regrouped(validation.units, sample.targets),
+            {"new_row": kind},
+        )
+    sample = replace(sample, validation=validation)
+    return replace(dataset, sample=sample, new_row=new_row, notices=notices + dataset.notices)
+
+
+def _forward(
+    rows: Validation, times: Times, groups: Array | None, horizon: float | None
+) -> Forward:
+    distinct, unit = np.unique(times.values), " days" if times.dated else ""
+    if len(distinct) < FEWEST_TIMES:
+        raise InputError(
+            f"There are {len(distinct)} distinct times, and validating forwards takes "
+            f"{FEWEST_TIMES}. Hold each out whole with {spelled('group')} instead."
+        )
+    later = distinct[distinct >= first_origin(times.values)]
+    least, most = np.diff(later).min(), np.ptp(later)
+    if horizon is not None and not least * (1 - 1e-7) <= horizon <= most:
+        raise InputError(
+            f"These times can test a {spelled('horizon')} from {least:.4g} to {most:.4g}{unit}, "
+            f"not {horizon:g}. Two fifths of the rows must come before the first test."
+        )
+    validation = Forward.along(rows, times.values, groups, horizon)
+    if groups is not None and not validation.groups.any():
+        raise InputError(f"There is only one group. Leave {spelled('group')} out.")
+    if not any(len(one.rows) for one in validation.rounds(FOLDS, origins=FOLDS)):
+        raise InputError(
+            "No later row is of a group that could be left out of the rows before it. Give a "
+            f"longer {spelled('horizon')}, or leave {spelled('group')} out."
+        )
+    return validation
+
+
+def _shared(validation: Validation) -> list[Notice]:
+    pairs = np.unique(np.column_stack([validation.twins, validation.units]), axis=0)
+    if not (count := int((np.bincount(pairs[:, 0])[validation.twins] > 1).sum())):
+        return []
+    message = (
+        f"{counted(count, 'row')} have inputs that occur in another group too. The groups stay "
+        "as they were given, so the error is that for a new group that shares as many."
+    )
+    return [Notice(code="repeated_rows", message=message)]
+
+
+def _by_repeats(
+    dataset: Dataset, repeats: str, *, kernel: bool
+) -> tuple[Validation, str, list[Notice]]:
+    """The validation, what it makes a new row, and what the user should know."""
+    sample = dataset.sample
+    twins, count = sample.validation.twins, sample.validation.repeats
+    near = None if kernel or repeats == "replicates" else _near_copies(sample)
+    parted = np.arange(len(sample)) if repeats == "replicates" else None
+    if count and repeats == "auto" and near is None:
+        parted = copies.replicate_units(twins, sample.validation.originals, sample.targets)
+
+    treatment = f"Such rows are held out together; {spelled('repeats', 'replicates')} parts them."
+    if parted is not None:
+        treatment = (
+            "They count as replicates, so each may be predicted from the others; "
+            f"{spelled('repeats', 'copies')} holds them out together."
+        )
+    message = f"Repeated inputs: {counted(count, 'row')} with those of an earlier row. {treatment}"
+    notices = [Notice(code="repeated_rows", message=message)] if count else []
+    if near is not None:
+        firsts = np.unique(twins, return_index=True)[1]
+        pair = dataset.ids[firsts[near == np.argmax(np.bincount(near) > 1)][:2]]
+        message = (
+            f"Near copies: {counted(len(near) - near.max() - 1, 'row')} almost the same as "
+            f"another, such as rows {min(pair)} and {max(pair)}. {treatment}"
+        )
+        notices.append(Notice(code="near_copies", message=message))
+        return Validation(near[twins], near[twins], near[twins]), "setting", notices
+    validation = replace(sample.validation, units=twins if parted is None else parted)
+    if count < _OFTEN_REPEATED * len(sample):
+        return validation, "row", notices
+    return validation, "setting" if parted is None else "replicate", notices
+
+
+def _near_copies(sample: Sample) -> Array | None:
+    """A number for each set of twins."""
+    firsts = np.unique(sample.validation.twins, return_index=True)[1]
+    if len(firsts) > copies.MOST_ROWS:
+        return None
+    return copies.near_copies(sample.features[firsts], sample.targets[firsts, :_COMPARED_TARGETS])

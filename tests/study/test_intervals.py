@@ -1,0 +1,103 @@
+"""Intervals, and the rows that training did not cover."""
+
+import numpy as np
+import oracles
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import eigenalign as ea
+from eigenalign.cli import main
+from eigenalign.core.familiarity import Familiarity
+from eigenalign.core.sample import Sample
+from eigenalign.study import run
+
+
+def drawn(target, rows, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 3, (rows, 1))
+    return x, target(x[:, 0], rng.standard_normal(rows))
+
+
+def test_doubts_are_the_deviations_of_a_gaussian_process():
+    x, y, _, groups = oracles.problem(0)
+    kernel, sample = ea.Kernel("rbf", gamma=0.3), Sample.of(x, y, groups=groups)
+    familiarity, held_out = Familiarity.of(kernel, 0.1, sample, np.arange(30))
+
+    def doubt(new, known):
+        across = kernel(known, new[None])[:, 0]
+        solved = np.linalg.solve(kernel(known) + 0.1 * np.eye(len(known)), across)
+        return np.sqrt(1.1 - across @ solved)
+
+    assert_allclose(held_out, [doubt(x[row], x[groups != groups[row]]) for row in range(30)])
+    assert_allclose(
+        familiarity.doubts(kernel, x + 1, kernel(x + 1, x)), [doubt(a, x) for a in x + 1]
+    )
+
+
+@pytest.mark.parametrize("reference", [400, 600])
+@pytest.mark.parametrize(
+    "target",
+    [lambda x, e: x + x * e / 2, lambda x, e: np.exp(x + e / 2), lambda x, e: e],
+    ids=["growing noise", "skewed", "pure noise"],
+)
+def test_intervals_hold_in_every_fifth(monkeypatch, target, reference):
+    monkeypatch.setattr(run, "REFERENCE_ROWS", reference)
+    model, (new, truth) = ea.KernelRidgeCV("rbf").fit(*drawn(target, 600)), drawn(target, 5000, 1)
+    lower, upper = model.predict_interval(new)
+    inside = ((lower <= truth) & (truth <= upper))[np.argsort(new[:, 0])]
+    assert 0.87 < inside.mean() < 0.93
+    assert inside.reshape(5, -1).mean(axis=1).min() > 0.82
+    assert (lower <= model.predict(new)).all()
+    assert truth.min() < 0 or (lower[~model.is_unfamiliar(new)] >= 0).all()
+
+
+@pytest.mark.parametrize(("limit", "audited"), [(59, False), (60, True)])
+def test_a_small_table_is_calibrated_on_its_audit(monkeypatch, limit, audited):
+    monkeypatch.setattr(run, "_SMALL", limit)
+    x, y = drawn(lambda x, e: np.sin(3 * x) + e, 60)
+    model = ea.KernelRidgeCV("rbf").fit(x, y)
+    monkeypatch.setattr(run, "audit", lambda *_: np.full((60, 1), 100.0))
+    assert (np.ptp(model.predict_interval(x), axis=0).min() > 100) == audited
+
+
+@pytest.mark.parametrize(("rows", "skewed"), [(99, False), (100, True)])
+def test_the_arms_differ_once_there_are_enough_rows(rows, skewed):
+    x, y = drawn(lambda x, e: x + np.exp(e) - 5, rows)
+    model = ea.KernelRidgeCV("linear").fit(x, y)
+    below, above = np.abs(np.array(model.predict_interval(x)) - model.predict(x)).mean(axis=1)
+    assert above > 1.5 * below if skewed else above == pytest.approx(below)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "learned"])
+def test_a_far_row_is_marked_and_gets_a_wide_interval(kernel, tmp_path, capsys):
+    x, y = drawn(lambda x, e: x**2 / 2 + 0.1 * e, 200)
+    model = ea.KernelRidgeCV(kernel).fit(pd.DataFrame({"x": x[:, 0]}), y)
+    model.save(tmp_path / "m.npz")
+    pd.DataFrame({"x": [1.5, 4, 10]}).to_csv(tmp_path / "new.csv", index=False)
+    files = [str(tmp_path / name) for name in ("m.npz", "new.csv", "out.csv")]
+    assert main(["predict", *files[:2], "--out", files[2]]) == 0
+    written = pd.read_csv(files[2])
+    widths = written.upper - written.lower
+    assert written.unfamiliar.tolist() == [False, True, True]
+    assert 10 * widths[0] < 3 * widths[1] < widths[2]
+    assert "Marked 2 of 3 rows as unfamiliar" in capsys.readouterr().out
+
+
+def test_a_hole_inside_the_range_is_unfamiliar_and_few_fresh_rows_are():
+    angles = np.random.default_rng(0).uniform(0, 2 * np.pi, 3400)
+    x = np.c_[np.cos(angles), np.sin(angles)] + np.random.default_rng(1).normal(0, 0.05, (3400, 2))
+    model = ea.KernelRidgeClassifierCV("rbf").fit(x[:400], np.sin(4 * angles[:400]) > 0)
+    assert model.is_unfamiliar([[0, 0]])[0]
+    assert 0.005 < model.is_unfamiliar(x[400:]).mean() < 0.05
+
+
+@pytest.mark.parametrize(("family", "marked"), [("rbf", True), ("linear", False)])
+def test_a_precomputed_kernel_marks_rows_only_if_its_diagonal_is_known(family, marked):
+    (x, y), kernel = (
+        drawn(lambda x, e: x + e, 100),
+        ea.Kernel(family, **{"gamma": 1} if marked else {}),
+    )
+    model, new = ea.KernelRidgeCV("precomputed").fit(kernel(x), y), kernel([[1.5], [9]], x)
+    assert model.is_unfamiliar(new).tolist() == [False, marked]
+    assert 2.5 < np.ptp(model.predict_interval(new), axis=0)[0] < 4.5
