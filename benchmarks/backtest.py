@@ -39,7 +39,7 @@ def truth(train: Sample, test: Sample) -> float:
 
 def evidence(sample: Sample) -> dict[str, Any]:
     """What a study of `sample` hands to the forecast."""
-    findings = KernelRidgeCV().fit(sample.features, sample.targets).diagnose()
+    findings = KernelRidgeCV(repeats="copies").fit(sample.features, sample.targets).diagnose()
     anchor = {key: findings.summary[key] for key in ("mse", "standard_error")}
     return {"curve": findings.tables["learning_curve"].to_dict("list"), **anchor}
 

@@ -13,8 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import backtest
+import honesty
+import intervals
 import numpy as np
 import pandas as pd
+import series
 import tables
 import weak_places
 from datasets import FASHION, images
@@ -140,6 +143,29 @@ def selection() -> Rows:
         yield name, seconds, f"{seconds / bare:.2f} eighs; {ours.kernel_.outline}; test {error:.4g}"
 
 
+def many_targets() -> Rows:
+    """1000 rows and 10,000 targets, from pure noise to nearly clean, under a linear kernel."""
+    from himalaya.kernel_ridge import KernelRidgeCV as Himalaya
+
+    for width in (300, 3000):
+        rng = np.random.default_rng(0)
+        x = rng.standard_normal((2000, width)) / np.sqrt(np.arange(1, width + 1))
+        signal = x @ rng.standard_normal((width, 10_000))
+        shares = rng.random(10_000) ** 3
+        y = signal / signal.std(axis=0) * np.sqrt(shares)
+        y += rng.standard_normal(y.shape) * np.sqrt(1 - shares)
+        models = {
+            "eigenalign": ea.KernelRidgeCV("linear"),
+            "himalaya": Himalaya(np.logspace(-2, 5, 20), fit_intercept=True, warn=False),
+        }
+        for name, model in models.items():
+            seconds = timed(partial(model.fit, x[:1000], y[:1000]))[0]
+            explained = 1 - np.mean((model.predict(x[1000:]) - y[1000:]) ** 2, axis=0)
+            low, high = np.quantile(explained, [0.1, 0.9])
+            found = f"R2 {explained.mean():.4f}; a tenth below {low:.4f} and above {high:.4f}"
+            yield f"{name}, {width} inputs", seconds, found
+
+
 def _fashion(peer: bool) -> tuple[float, str]:
     (pixels, labels), (new, truth) = images(FASHION), images(FASHION, "t10k")
     model = ea.KernelRidgeClassifierCV("rbf", GAMMA, RIDGES, landmarks=3000)
@@ -227,13 +253,26 @@ def gpu() -> Rows:
 
 
 def main(names: list[str]) -> None:
-    timings = (resampling, ridge_path, selection, fashion, low_rank, study, million, gpu)
+    timings = (
+        resampling,
+        ridge_path,
+        selection,
+        many_targets,
+        fashion,
+        low_rank,
+        study,
+        million,
+        gpu,
+    )
     works = {work.__name__: work for work in timings}
     others = {
         "tables": tables.main,
         "large_tables": tables.large,
         "weak_places": weak_places.main,
         "backtest": backtest.main,
+        "intervals": intervals.main,
+        "series": series.main,
+        "honesty": honesty.main,
     }
     if unknown := set(names) - {*works, *others}:
         sys.exit(f"There is no work {unknown.pop()!r}. Choose from {', '.join([*works, *others])}.")

@@ -95,9 +95,6 @@ def ours(split: Split, *, checked: bool) -> dict[str, Any]:
         scores = model.decision_function(split.new).reshape(len(split.new), -1)
         signs = 2 * np.eye(len(model.classes_))[split.truth][:, -scores.shape[1] :] - 1
         mse = np.mean((scores - signs) ** 2)
-    else:
-        lower, upper = model.predict_interval(split.new)
-        found["coverage"] = np.mean((lower <= split.truth) & (split.truth <= upper))
     return found | {"reported": model.diagnose().summary["mse"] / mse, "own": model.mse_ / mse}
 
 
@@ -124,7 +121,7 @@ def main() -> None:
     ratios = every[["eigenalign", "LightGBM", "xRFM"]].div(every.CatBoost, axis=0)
     every[ratios.columns] = ratios
     first = every[every.seed == SEEDS[0]].assign(time=lambda t: t.seconds / t["CatBoost seconds"])
-    shown = ["table", "kernel", *ratios, "seconds", "time", "reported", "own", "coverage"]
+    shown = ["table", "kernel", *ratios, "seconds", "time", "reported", "own"]
     publish("tables", first[shown])
     publish(
         "tables_by_seed",
@@ -136,7 +133,7 @@ def main() -> None:
     summary["worst"] = by_seed.eigenalign.max()
     times = by_seed[["seconds", *(f"{name} seconds" for name in PEERS)]].mean()
     publish("tables_summary", summary.join(times).reset_index())
-    publish("honesty", first[["reported", "own", "coverage"]].quantile([0, 0.5, 1]).reset_index())
+    publish("tables_reported", first[["reported", "own"]].quantile([0, 0.5, 1]).reset_index())
 
 
 def large() -> None:
