@@ -150,7 +150,8 @@ def outcome(name: str, seed: int, kernel: str = "auto") -> dict[str, Any]:
     return {
         "situation": name,
         "promised": summary["mse"] / real,
-        "in range": abs(summary["mse"] - real) <= 2 * summary["standard_error"],
+        "in range": summary["range"][0] <= real <= summary["range"][1],
+        "in two errors": abs(summary["mse"] - real) <= 2 * summary["standard_error"],
         "coverage": covered,
         "unfamiliar": model.is_unfamiliar(draw.new).mean(),
         "fired": situation.alarm in fired if situation.alarm else np.nan,

@@ -22,13 +22,13 @@ def test_two_encodings_of_the_same_rows_get_the_same_folds_and_draws(seed, group
 
 
 @given(st.integers(0, 999))
-def test_folds_and_bootstraps_keep_groups_and_twins_whole(seed):
+def test_folds_and_bootstraps_keep_groups_whole_and_apart(seed):
     x, y, _, groups = oracles.problem(seed, size=60)
     x[1] = x[0]
     sample = Sample.of(x, y, groups=groups)[:50]
     for values in (folds(sample), sample.validation.bootstrap(np.random.default_rng(seed))):
-        assert values[0] == values[1]
         assert all(np.ptp(values[groups[:50] == group]) == 0 for group in groups[:50])
+    assert sample.validation.count == len(set(groups[:50]))
     assert np.ptp([sample.validation[folds(sample) == fold].count for fold in range(5)]) <= 1
 
 

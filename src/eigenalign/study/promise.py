@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from eigenalign.study.wording import figure, listed, share
@@ -55,8 +54,12 @@ def _error(summary: dict[str, Any]) -> str:
         named = [f"{name}: {figure(value)}" for name, value in each.items()]
         expected = f"{error}, averaged over the targets ({listed(named)})"
     else:
-        low, high = map(figure, np.quantile([*each.values()], [0, 1]))
-        expected = f"{error}, averaged over {len(each):,} targets (from {low} to {high})"
+        least, most = figure(min(each.values())), figure(max(each.values()))
+        expected = f"{error}, averaged over {len(each):,} targets (from {least} to {most})"
+    low, high = summary["range"]
+    if not origins and high > _DIFFERENT * mse:
+        reach = f"from {figure(low, 2)} to {figure(high, 2)}"
+        return f"Expect {expected}. That is rough: the real one may lie anywhere {reach}."
     if not origins:
         return f"Expect {expected}."
     span = f"from {figure(min(origins))} to {figure(max(origins))}"

@@ -19,6 +19,7 @@ from eigenalign.study.second_look import looks
 _CLEAR = 2  # standard errors
 _HARDER, _UNSTEADY = 2, 5  # ratios of errors
 _ALIKE, _FEW_HORIZONS = 2 / 3, 10  # the former is a share of the neighbouring residuals' signs
+_WIDEST = 3  # the logarithm of a factor
 _FALSE_SIGNALS = 0.002
 _UNSTEADY_ROWS = 50  # with so few, rare large errors that they lack double the variance
 
@@ -65,9 +66,11 @@ def _errors(evidence: Evidence) -> dict[str, Any]:
     """The error, and the gain over each baseline on the same rows."""
     rows, losses = evidence.trial.dataset.sample, evidence.trial.losses
     by_target = rows.mean(evidence.trial.residuals**2).tolist()
+    mse, standard_error = float(rows.mean(losses)), _standard_error(losses, rows)
     errors: dict[str, Any] = {
-        "mse": float(rows.mean(losses)),
-        "standard_error": _standard_error(losses, rows),
+        "mse": mse,
+        "standard_error": standard_error,
+        "range": _range(mse, standard_error),
         "mse_by_target": dict(zip(evidence.dataset.outputs, by_target, strict=True)),
         "baselines": {"mean": None, "linear": None},
         "gains": {},
@@ -80,8 +83,14 @@ def _errors(evidence: Evidence) -> dict[str, Any]:
     return errors
 
 
+def _range(mse: float, standard_error: float) -> list[float]:
+    """Two standard errors each way on a log scale, since an error strays further up than down."""
+    factor = float(np.exp(min(_CLEAR * standard_error / (mse or 1), _WIDEST)))
+    return [mse / factor, max(mse * factor, mse + _CLEAR * standard_error)]
+
+
 def _standard_error(losses: Array, rows: Sample) -> float:
-    """Widened for few rows or units, so that two of it hold the real error 19 times in 20.
+    """Widened for few rows or units.
 
     A few losses that happen to be alike show too little spread, so it is at least that of normal
     residuals. Under one heavy row, the size of those is judged by the light rows too.
