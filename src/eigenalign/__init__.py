@@ -23,7 +23,9 @@ _HOMES = {
     "core.risk": ["alignment", "eigenlearning", "eigenvector_errors", "gcv", "noise_error"],
     "core.perturbation": ["Fit", "Perturbation"],
     "core.reference": ["compare_samples", "greedy_reference", "random_reference"],
-    "core.rkhs": ["recentred_bound", "rkhs_bound"],
+    "core.rkhs": ["recentred_bound", "risk_bound", "rkhs_bound"],
+    "core.certificate": ["certified_error"],
+    "core.gap_free": ["eigenvector_error_bounds", "gap_closing_limit"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)
 

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import eigenalign as ea
+from eigenalign.core.gap_free import nearest_modes
 from eigenalign.core.reference import pool_error
-from eigenalign.paper import counterexamples
+from eigenalign.core.rkhs import least_norm
 
 KERNELS = [
     *(ea.Kernel("rbf", gamma=0.5), ea.Kernel("laplace", gamma=1), ea.Kernel("linear")),
@@ -60,14 +61,85 @@ def test_the_rkhs_bound_is_attained():
     assert bound == pytest.approx(1)
 
 
-def test_the_counterexamples_break_the_theorem_and_not_its_repair():
-    table = counterexamples.counterexamples()
-    assert_allclose(table.error[[0, 1, 3]], [1, 25 / 36, 1 / 9])
-    assert_allclose(table.stated[[0, 1, 3]], [1 / 9, 1 / 4, 0])
-    assert_allclose(np.sqrt([table.error[2], table.stated[2]]), [0.00110229, 0.00089563], rtol=1e-4)
-    assert (table.stated < table.error).all()
-    assert (table.error <= table.valid + 1e-12).all()
-    assert counterexamples.dropped_gaps()[0].side_conditions.all()
+@settings(max_examples=200)
+@cases
+def test_the_risk_bound_holds_and_beats_the_pointwise_one(kernel, seed, decades, noise):
+    rng, matrix, target, norm = pool(kernel, seed)
+    rows, errors, ridge = rng.integers(40, size=12), noise * rng.standard_normal(12), 10**decades
+    own, labels, size = matrix[np.ix_(rows, rows)], target[rows] + errors, np.linalg.norm(errors)
+    predictions = matrix[:, rows] @ oracles.solve(own, labels[:, None], ridge)[0][:, 0]
+    known = (ea.decompose(own), labels, matrix[:, rows])
+    (bound,) = ea.risk_bound(*known, matrix, ridge, norm, size)
+    pointwise = ea.rkhs_bound(*known, np.diag(matrix), ridge, norm, size)
+    rounding = 1e-9 * np.mean(target**2)
+    assert np.mean((predictions - target) ** 2) <= bound + rounding
+    assert bound <= np.mean(pointwise**2) * (1 + 1e-6) + rounding
+
+
+def test_the_risk_bound_is_attained_by_the_worst_function_that_vanishes_on_the_sample():
+    matrix = KERNELS[1](np.random.default_rng(0).standard_normal((20, 2)))
+    own, across, among = matrix[:8, :8], matrix[8:, :8], matrix[8:, 8:]
+    values, vectors = np.linalg.eigh(among - across @ np.linalg.solve(own, across.T))
+    worst = np.sqrt(values[-1]) * vectors[:, -1]  # it has norm 1
+    bounds = ea.risk_bound(ea.decompose(own), np.zeros((8, 3)), across, among, 0, [1, 2, np.inf])
+    assert_allclose(bounds, np.mean(worst**2) * np.array([1, 4, np.inf]))
+
+
+def test_the_least_norm_is_the_least_that_the_bounds_accept():
+    _, matrix, target, norm = pool(KERNELS[1], 0)
+    known = (ea.decompose(matrix[:9, :9]), target[:9], matrix[:, :9], np.diag(matrix), target)
+    least = least_norm(*known[:2])
+    assert least < norm
+    assert np.isfinite(ea.recentred_bound(*known, least)).all()
+    with pytest.raises(ea.InputError, match="Raise the norm"):
+        ea.recentred_bound(*known, 0.99 * least)
+
+
+@settings(max_examples=200)
+@cases
+def test_both_lemmas_hold_without_the_side_condition(kernel, seed, decades, noise):
+    rng, matrix, target, _ = pool(kernel, seed)
+    pair = ea.compare_samples(matrix, target, *rng.integers(40, size=(2, 8)), 1)
+    overlaps, real = np.abs(pair.overlaps), ~pair.reference.spectrum.is_noise
+    assert (np.diag(overlaps) >= pair.thetas - 1e-6)[real].all()
+    assert (overlaps - np.eye(8) <= pair.leaks + 1e-6)[real][:, real].all()
+
+
+@cases
+def test_an_eigenvectors_error_has_no_gap_in_it(kernel, seed, decades, noise):
+    _, matrix, _, _ = pool(kernel, seed)
+    spectrum, ridge = ea.decompose(matrix[:12, :12]), 10 ** max(decades, -3)
+    values, vectors = spectrum.eigenvalues, spectrum.eigenvectors
+
+    def refitted(eigenvalues, mode):
+        edited, target = (vectors * eigenvalues) @ vectors.T, vectors[:, mode]
+        missed = []
+        for row, rest in enumerate(~np.eye(12, dtype=bool)):
+            duals = np.linalg.solve(edited[rest][:, rest] + ridge * np.eye(11), target[rest])
+            missed.append(target[row] - edited[row, rest] @ duals)
+        return np.mean(np.square(missed))
+
+    (low, high), limits = (
+        ea.eigenvector_error_bounds(spectrum, ridge),
+        ea.gap_closing_limit(spectrum, ridge),
+    )
+    for mode, other in enumerate(nearest_modes(spectrum)):
+        assert abs(values[mode] - values[other]) == spectrum.gaps[mode]
+        before = refitted(values, mode)
+        after = refitted(np.where(np.arange(12) == other, values[mode], values), mode)
+        assert low[mode] * (1 - 1e-6) <= before <= high[mode] * (1 + 1e-6)
+        assert max(after / before, before / after) <= limits[mode] * (1 + 1e-6)
+        smaller, larger = np.sort(values[[mode, other]]) + ridge
+        assert limits[mode] <= (larger / smaller) ** 2 * (1 + 1e-6)
+
+
+def test_the_gap_free_limits_refuse_what_they_do_not_cover():
+    for spectrum, ridge, words in (
+        (ea.decompose(np.eye(3), intercept=True), 1, "intercept or weights"),
+        (ea.decompose(np.ones((3, 3))), 0, "singular"),
+    ):
+        with pytest.raises(ea.InputError, match=words):
+            ea.gap_closing_limit(spectrum, ridge)
 
 
 def test_lemma_1_needs_min_for_max():

@@ -132,10 +132,12 @@ def test_size_is_rerouted_or_refused_before_allocating():
     assert rerouted.predict([[1]]) == pytest.approx(np.sin(1), abs=1e-3)
 
 
-def test_past_32_bit_lapack_numpy_decomposes(monkeypatch):
-    monkeypatch.setattr(arrays, "_LAPACK32_LIMIT", 2)
-    monkeypatch.delattr("scipy.linalg.eigh")
-    assert_allclose(decompose([[2, 1], [1, 2]]).eigenvalues, [3, 1])
+@pytest.mark.parametrize(("rows", "unused"), [(2, "scipy"), (3, "numpy"), (4, "scipy")])
+def test_numpy_decomposes_small_matrices_and_those_past_32_bit_lapack(monkeypatch, rows, unused):
+    monkeypatch.setattr(arrays, "_COPIED_ROWS", 2)
+    monkeypatch.setattr(arrays, "_LAPACK32_LIMIT", 4)
+    monkeypatch.delattr(f"{unused}.linalg.eigh")
+    assert_allclose(decompose(np.eye(rows) + 1).eigenvalues, [rows + 1] + [1] * (rows - 1))
 
 
 def test_gpu_size(monkeypatch):

@@ -18,6 +18,7 @@ EPSILON = float(np.finfo(np.float64).eps)
 # The divide-and-conquer workspace, 2 n^2 + 6 n + 1, overflows 32-bit LAPACK from here on.
 # SciPy's wheels are 32-bit but can work in place; NumPy's are 64-bit but copy.
 _LAPACK32_LIMIT = 32_767
+_COPIED_ROWS = 1500  # up to here, a copy costs less than loading SciPy
 _SHARED_NUMBERS = 4_000_000  # a smaller matrix is not worth threads
 
 
@@ -159,8 +160,8 @@ def eigh_in_place(matrix: Array) -> tuple[Array, Array]:
                 "25,000 rows. Use the low-rank route, or device cpu."
             ) from None
         return values, vectors
-    if size >= _LAPACK32_LIMIT:
-        return np.linalg.eigh(matrix)
+    if not _COPIED_ROWS < size < _LAPACK32_LIMIT:
+        return np.linalg.eigh(matrix.T)
     from scipy.linalg import eigh
 
     return eigh(matrix.T, driver="evd", overwrite_a=True, check_finite=False)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
 
 from eigenalign.core.arrays import Array, add_to_diagonal, slices
 from eigenalign.core.kernel_like import KernelLike
@@ -127,6 +126,8 @@ def predictions(
     e = L^-1 S y, o = L^-1 S 1 and v = L^-1 S k(x) serve every origin, cut to its rows: the
     intercept is b = o.e / o.o, and the prediction is b + v.(e - b o).
     """
+    from scipy.linalg import cholesky, solve_triangular
+
     roots, centres = np.sqrt(known.weights)[:, None], kernel.centres(known)
     matrix = kernel.against(known.features, centres)
     matrix *= roots

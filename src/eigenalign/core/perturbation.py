@@ -11,9 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from eigenalign.core.arrays import Array, floats
-from eigenalign.core.ridge import checked_ridges
+from eigenalign.core.ridge import invertible_ridge
 from eigenalign.core.spectrum import decompose
-from eigenalign.errors import InputError
 
 
 class Fit:
@@ -21,19 +20,22 @@ class Fit:
 
     def __init__(self, matrix: Array, labels: Array, rows: Array, ridge: float) -> None:
         self.matrix, self.labels, self.rows = floats(matrix), floats(labels), floats(rows)
-        self.ridge = float(checked_ridges(ridge, self.matrix)[0])
         self.spectrum = decompose(self.matrix)
+        self.ridge = float(invertible_ridge(self.spectrum, ridge)[0])
         self.values, self.vectors = self.spectrum.eigenvalues, self.spectrum.eigenvectors
-        if self.values[-1] + ridge <= self.spectrum.tolerance:
-            raise InputError(
-                f"These bounds invert K + z I, which is singular at ridge {ridge:g}. "
-                f"Use a ridge above {self.spectrum.tolerance:.1e}."
-            )
         self.projections = self.labels @ self.vectors  # P_i
         self.amounts = self.projections / (self.values + ridge)
-        self.betas = self.rows @ self.vectors  # u_i.k
-        self.leverages = self.betas / (self.values + ridge)  # b_i
-        self.predictions = self.betas @ self.amounts
+        self.predictions = self.rows @ (self.vectors @ self.amounts)
+
+    @cached_property
+    def betas(self) -> Array:
+        """u_i.k, shape (m, n)."""
+        return self.rows @ self.vectors
+
+    @cached_property
+    def leverages(self) -> Array:
+        """b_i, shape (m, n)."""
+        return self.betas / (self.values + self.ridge)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,16 +107,18 @@ class Perturbation:
     @property
     def theorem1_modes(self) -> Array:
         """The summands of eq. 10, shape (n,). A tie between modes of the target gives infinity."""
-        sizes = np.abs(self.reference.projections)
-        used = sizes > 0
-        drift = (self.norm + np.sqrt(2 - 2 * self.thetas)) / (self.reference.values + self._ridge)
-        bracket = self.leaks[:, used].sum(axis=1) + 1 - self.thetas + drift
-        return sizes * np.where(used, bracket, 0)
+        return self._summands(self.thetas, self.reference.labels)
 
-    def theorem1(self) -> Array:
-        """Eq. 10, shape (m,). It is not a valid bound: see docs/errata.md."""
+    def theorem1(self, *, printed_theta: bool = False, training_labels: bool = False) -> Array:
+        """Eq. 10, shape (m,). It is not a valid bound under any reading: see docs/errata.md.
+
+        Eq. 5 as printed gives Theta = 0 wherever it gives a real number. The y of eq. 10 is
+        the reference's labels, or with `training_labels` those of the actual sample.
+        """
+        thetas = np.zeros_like(self.thetas) if printed_theta else self.thetas
+        labels = (self.actual if training_labels else self.reference).labels
         multipliers = self.multipliers
-        return multipliers * np.where(multipliers > 0, self.theorem1_modes.sum(), 0)
+        return multipliers * np.where(multipliers > 0, self._summands(thetas, labels).sum(), 0)
 
     def repaired(self) -> Array:
         """The paper's argument with the missing terms put back, shape (m,)."""
@@ -136,6 +140,13 @@ class Perturbation:
         misfit = actual.labels - reference.labels - (actual.matrix - reference.matrix) @ duals
         shift = np.abs((actual.rows - reference.rows) @ duals)
         return shift + self._weight_norms * np.linalg.norm(misfit)
+
+    def _summands(self, thetas: Array, labels: Array) -> Array:
+        sizes = np.abs(labels @ self.reference.vectors)
+        used = sizes > 0
+        drift = (self.norm + np.sqrt(2 - 2 * thetas)) / (self.reference.values + self._ridge)
+        bracket = self.leaks[:, used].sum(axis=1) + 1 - thetas + drift
+        return sizes * np.where(used, bracket, 0)
 
     def _rows_and_labels(self) -> Array:
         """sum_i q_i |u*_i.dk| + ||w|| ||dy||: the two terms that Theorem 1 lacks."""

@@ -10,7 +10,7 @@ from eigenalign.errors import InputError
 
 def pool_fit(matrix: Array, target: Array, sample: Array, ridge: float) -> Fit:
     """The fit on the rows `sample` of a pool, tested on the whole pool."""
-    return Fit(matrix[np.ix_(sample, sample)], target[sample], matrix[:, sample], ridge)
+    return Fit(matrix[np.ix_(sample, sample)], target[sample], matrix[sample].T, ridge)
 
 
 def pool_error(matrix: Array, target: Array, sample: Array, ridge: float) -> float:
@@ -52,7 +52,7 @@ def greedy_reference(
             del sample[place]
         variances = np.diagonal(conditioned) + ridge
         steps = residuals / variances
-        lengths = np.einsum("ij,ij->j", conditioned, conditioned)
+        lengths = np.vecdot(conditioned.T, conditioned.T)
         gains = steps * (2 * residuals @ conditioned - steps * lengths)
         gains[sample] = -np.inf
         best = int(np.argmax(gains))

@@ -121,3 +121,13 @@ def checked_ridges(ridges: Array, model: Array) -> Array:
     if not (ridges.shape[0] and bool(xp.all((ridges >= 0) & xp.isfinite(ridges)))):
         raise InputError(f"Ridges must be finite and 0 or more, not {ridges.tolist()}.")
     return ridges
+
+
+def invertible_ridge(modes: Modes, ridge: float) -> Array:
+    """One ridge, as an array of shape (1,), at which K + z I has an inverse."""
+    ridges = checked_ridges(ridge, modes.eigenvalues)
+    if modes.eigenvalues[-1] + ridge <= modes.tolerance:
+        raise InputError(
+            f"K + z I is singular at ridge {ridge:g}. Use a ridge above {modes.tolerance:.1e}."
+        )
+    return ridges

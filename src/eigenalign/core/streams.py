@@ -26,6 +26,7 @@ class Stream(IntEnum):
     CONTEST_ROWS = 15
     PATCHES = 16
     EXPLAINED_ROWS = 17
+    CERTIFIED_ROWS = 18
 
     def generator(self, seed: int, *branch: int) -> np.random.Generator:
         """This purpose's numbers. A `branch`, such as a repeat, has numbers of its own."""
