@@ -11,7 +11,7 @@ from eigenalign.study.patching import gather
 from eigenalign.study.run import run_study
 
 
-def main(read: Files, write: Files, **options: Any) -> None:
+def main(read: Files, write: Files, *, bounds: list[float] | None, **options: Any) -> None:
     done = Stages(read, options)
     given: dict[str, Any] = {"audits": [load_matrix(file) for file in read.audits]}
     if read.tiling:
@@ -21,7 +21,7 @@ def main(read: Files, write: Files, **options: Any) -> None:
 
     study = run_study(done.dataset, done.search, choice=done.choice, modes=done.modes, **given)
     study.model().save(write.model)
-    findings = study.assess()
+    findings = study.assess(bounds)
     save_json(write.assessment, findings.summary)
     for file in write.tables:
         save_table(file, findings.tables[Path(file).stem])

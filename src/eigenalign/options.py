@@ -3,6 +3,7 @@
 It loads no numerical library, so that --help answers at once.
 """
 
+import math
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -197,11 +198,25 @@ class Search(OptionGroup):
 
 @dataclass(frozen=True, eq=False)
 class Goal(OptionGroup):
-    """forecast"""
+    """forecast and certificate"""
 
     wanted: float | None = option(
         None, float, "estimate the rows that this error takes", metavar="MSE", above=0
     )
+    bounds: Sequence[float] | None = option(
+        None,
+        float,
+        "the lowest and the highest value that the target can take, to certify its error",
+        metavar="LIMIT",
+        several=True,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.bounds is not None and not (
+            len(self.bounds) == 2 and -math.inf < self.bounds[0] < self.bounds[1] < math.inf
+        ):
+            raise InputError(f"{spelled('bounds')} must be two numbers, with the lower one first.")
 
 
 GROUPS: tuple[type[OptionGroup], ...] = (Roles, NewRows, Reading, Search, Goal)

@@ -1,6 +1,6 @@
 """What the two estimators share: the fit, the diagnosis and the model file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -27,7 +27,7 @@ from eigenalign.data.new_rows import group_codes, validated
 from eigenalign.data.store import File
 from eigenalign.errors import InputError
 from eigenalign.estimators import arguments, inputs
-from eigenalign.options import NewRows, Reading, Search
+from eigenalign.options import Goal, NewRows, Reading, Search
 from eigenalign.study.entries import takes_features
 from eigenalign.study.findings import Findings
 from eigenalign.study.importance import MOST_COLUMNS, importance
@@ -40,15 +40,22 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
     _study: Any
     """Runs the study again from its choice, since a fit keeps no eigenvectors. None if loaded."""
 
-    def diagnose(self, wanted: float | None = None) -> Findings:
-        """A study's summary and tables. Up to 3000 rows or groups, five folds audit its error."""
+    def diagnose(
+        self, wanted: float | None = None, bounds: Sequence[float] | None = None
+    ) -> Findings:
+        """A study's summary and tables. Up to 3000 rows or groups, five folds audit its error.
+
+        `wanted` is an error to estimate the rows for. `bounds` are the lowest and the highest value
+        that the target can take, for the certificate.
+        """
+        goal = Goal(wanted, None if bounds is None else np.ravel(bounds).astype(float).tolist())
         check_is_fitted(self)
         if self._study is None:
             raise InputError(
                 "A loaded model has no training targets to diagnose. Read its study's "
                 "summary.json, or fit it again."
             )
-        return conclude(self._again().assess(), wanted)
+        return conclude(self._again().assess(goal.bounds), goal.wanted)
 
     def save(self, path: File) -> None:
         """Write one file, with no pickle in it, for `eigenalign.load` and `eigenalign predict`."""

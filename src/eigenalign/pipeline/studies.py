@@ -7,11 +7,11 @@ from typing import Any
 from eigenalign.core.validation import FOLDS
 from eigenalign.data.tables.survey import Survey, survey
 from eigenalign.errors import InputError
-from eigenalign.options import NewRows, OptionGroup, Reading, Roles, Search, on_command_line
+from eigenalign.options import Goal, NewRows, OptionGroup, Reading, Roles, Search, on_command_line
+from eigenalign.pipeline.config import Config
 from eigenalign.pipeline.pools import cached_checksum, provenance_step
 from eigenalign.pipeline.resources import READING, SMALL, Cost
 from eigenalign.pipeline.steps import Step
-from eigenalign.settings.config import Config
 from eigenalign.settings.study import StudyEntry
 from eigenalign.study.entries import takes_features
 from eigenalign.study.routing import dense_rows, is_low_rank
@@ -61,8 +61,10 @@ def study_steps(config: Config, study: StudyEntry) -> list[Step]:
             Step("fit_patches", [*stages, tiling], chosen | s, costs["patches"]) for s in shares
         ]
         stages = [*stages, tiling, *patches]
-    fit = Step("assess_fit", [*stages, *audits], chosen, costs["fit"], study.name)
-    verdict = Step("give_verdict", [fit], {"wanted": study.wanted}, READING, study.name)
+    goal = Goal(**_options(study, Goal))
+    bounded = chosen | {"bounds": goal.bounds}
+    fit = Step("assess_fit", [*stages, *audits], bounded, costs["fit"], study.name)
+    verdict = Step("give_verdict", [fit], {"wanted": goal.wanted}, READING, study.name)
     title = {"title": study.file.name}
     steps = [fit, verdict, Step("write_study_report", [fit, verdict], title, READING, study.name)]
 

@@ -1,5 +1,6 @@
 """What the summary and the sections of a report are worked out from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,6 +38,8 @@ class Evidence:
     local: LocalFits
     importance: pd.DataFrame
     calibration: Calibration | None
+    bounds: Sequence[float] | None
+    """The limits that the user gave for the target."""
 
     @property
     def sample(self) -> Sample:

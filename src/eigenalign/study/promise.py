@@ -1,10 +1,12 @@
 """The sentences of a verdict that say what error to expect, and of which rows."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
+from eigenalign.options import spelled
 from eigenalign.study.wording import figure, listed, share
 
 _NEW_ROWS = {
@@ -40,6 +42,8 @@ def promise(summary: dict[str, Any], targets: pd.DataFrame) -> Iterator[str]:
         )
         yield f"R² runs from {worst} to {best}, with a median of {ranked.r2.median():z.3f}."
     yield _new_row(summary["validation"])
+    if summary["certificate"]:
+        yield _certified(summary["certificate"])
 
 
 def _error(summary: dict[str, Any]) -> str:
@@ -103,6 +107,26 @@ def _comparison(summary: dict[str, Any]) -> Iterator[str]:
             else:
                 yield f"{subject} is no better {against}, allowing for chance."
             subject = "That"
+
+
+def _certified(certificate: dict[str, Any]) -> str:
+    limit, bounds = certificate["limit"], certificate["bounds"]
+    step = 10 ** (math.floor(math.log10(limit)) - 2)
+    limit = math.ceil(limit / step) * step  # rounding down would claim too much
+    amount = f"{figure(limit)} in mean square" if bounds else f"{figure(100 * limit)}% of the rows"
+    grouped = certificate["held_units"] < certificate["held_rows"]
+    sentence = (
+        f"With {certificate['confidence']:.0%} confidence the error is below {amount}"
+        f"{', averaged over groups' if grouped else ''}, for a model that was fitted to "
+        f"{certificate['fitted_rows']:,} rows and never saw the {certificate['held_rows']:,} that "
+        "tested it."
+    )
+    if not bounds:
+        return sentence
+    return (
+        f"{sentence} That takes the target to stay between {bounds[0]:g} and {bounds[1]:g}, and "
+        f"clips predictions to those; {spelled('bounds')} sets other limits."
+    )
 
 
 def _new_row(validation: dict[str, Any]) -> str:

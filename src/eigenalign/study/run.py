@@ -129,7 +129,7 @@ class Study:
         residuals = np.concatenate(self.audited)[known]
         return familiarity, intervals.calibrated(residuals, scales, skewed=False)
 
-    def assess(self) -> Findings:
+    def assess(self, bounds: Sequence[float] | None = None) -> Findings:
         """The summary and the tables, but for what `conclude` adds."""
         dataset = self.dataset
         _log.info("splitting the error among the eigenmodes")
@@ -152,6 +152,7 @@ class Study:
             self.local,
             self._importance,
             self._calibration,
+            bounds,
         )
         tables = {name: section.table(evidence) for name, section in sections().items()}
         return Findings(summarise(evidence), tables)

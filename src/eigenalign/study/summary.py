@@ -10,6 +10,7 @@ from eigenalign.core.arrays import Array, to_numpy
 from eigenalign.core.forward import Forward
 from eigenalign.core.sample import Sample
 from eigenalign.study.baselines import estimate
+from eigenalign.study.certificate import certificate, uncertified
 from eigenalign.study.class_scores import class_scores
 from eigenalign.study.evidence import Evidence
 from eigenalign.study.notices import FEW_HEAVY_ROWS, notices
@@ -59,7 +60,12 @@ def summarise(evidence: Evidence) -> dict[str, Any]:
         bool(signal or any(s.signal for s in second)),
     )
     found = [look.notice for look in second if look.notice]
-    return summary | {"notices": [*found, *notices(summary, evidence), *dataset.notices]}
+    found += [*notices(summary, evidence), *dataset.notices]
+    drifts = any(notice["code"] == "follows_time" for notice in found)
+    summary["certificate"] = None if drifts else certificate(evidence)
+    if evidence.bounds and not summary["certificate"]:
+        found.append(uncertified(evidence.bounds))
+    return summary | {"notices": found}
 
 
 def _errors(evidence: Evidence) -> dict[str, Any]:
