@@ -10,11 +10,11 @@ from pathlib import Path
 from snakemake.common.configfile import load_configfile
 
 from eigenalign.errors import InputError
+from eigenalign.pipeline.config import load_config
 from eigenalign.pipeline.plan import Plan
 from eigenalign.pipeline.rebuild import paper_targets
 from eigenalign.pipeline.studies import study_targets
-from eigenalign.report.captions import CAPTIONS
-from eigenalign.settings.config import load_config
+from eigenalign.report.outline import outline
 from eigenalign.study import sections
 
 DEFAULTS = Path(workflow.basedir, "config.yaml")

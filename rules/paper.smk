@@ -85,7 +85,7 @@ rule draw_figure:
         runtime=plan["draw_figure"].runtime,
     params:
         job=plan["draw_figure"].params,
-        caption=lambda wildcards: " ".join(CAPTIONS[wildcards.name]),
+        caption=lambda wildcards: "{0.title} {0.caption}".format(outline(wildcards.name)),
     script:
         "../scripts/draw_figure.py"
 

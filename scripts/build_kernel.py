@@ -7,12 +7,13 @@ from eigenalign.data.samples import load_sample
 from eigenalign.data.store import load_json, save_matrix
 from eigenalign.kernels.kernel import Kernel
 from eigenalign.pipeline.script import Files, progress, run
-from eigenalign.study.choice import Choice
 
 
 def main(read: Files, write: Files, *, device: str, **given: Any) -> None:
     sample = load_sample(read.sample)
     if read.choice:
+        from eigenalign.study.choice import Choice  # the paper's many jobs start faster without
+
         progress(f"building the kernel on {len(sample):,} rows")
         choice = Choice.from_state(load_json(read.choice), device)
         matrix = choice.solver.matrix(choice.kernel, sample)

@@ -6,12 +6,13 @@ from eigenalign.data.samples import load_sample
 from eigenalign.data.spectra import save_modes
 from eigenalign.data.store import load_json, load_matrix
 from eigenalign.pipeline.script import Files, progress, run
-from eigenalign.study.choice import Choice
 
 
 def main(read: Files, write: Files, *, device: str) -> None:
     matrix = to_device(load_matrix(read.matrix, mapped=False), device)
     if read.choice:
+        from eigenalign.study.choice import Choice  # the paper's many jobs start faster without
+
         progress("decomposing the kernel")
         choice = Choice.from_state(load_json(read.choice), device)
         modes = choice.solver.decompose(choice.kernel, load_sample(read.sample), matrix)

@@ -2,18 +2,20 @@
 
 from typing import Any
 
-from eigenalign.data.parquet import load_table, save_table
-from eigenalign.paper.stored_pool import StoredPool
 from eigenalign.pipeline.script import Files, named, run
 
 
-def main(_: Files, write: Files, *, function: str, **arguments: Any) -> None:
-    if "case" in arguments:
-        arguments["case"] = StoredPool(**arguments["case"])
-    if "cases" in arguments:
-        arguments["cases"] = [StoredPool(**case) for case in arguments["cases"]]
-    tables = {name: load_table(file) for name, file in arguments.pop("tables", {}).items()}
-    save_table(write.table, named(function)(**arguments, **tables))
+def main(_: Files, write: Files, *, function: str, tables: dict[str, str], **given: Any) -> None:
+    build = named(function)  # first, since it loads the large libraries faster
+    from eigenalign.data.parquet import load_table, save_table
+    from eigenalign.pipeline.stored_pool import stored_pool
+
+    if "settings" in given:
+        given["settings"] = named(function.partition(":")[0] + ":Settings")(**given["settings"])
+    if "pools" in given:
+        given["pools"] = [stored_pool(**pool) for pool in given["pools"]]
+    given |= {name: load_table(file) for name, file in tables.items()}
+    save_table(write.table, build(**given))
 
 
 run(main, globals())

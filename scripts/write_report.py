@@ -3,16 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-from eigenalign.data.parquet import load_tables
+from eigenalign.data.parquet import load_table
 from eigenalign.data.store import save_text
+from eigenalign.paper import ledger
 from eigenalign.pipeline.script import Files, run
-from eigenalign.report.paper import SHOWN_TABLES, paper_page
+from eigenalign.report.paper import paper_page, shown_tables
 
 
-def main(read: Files, write: Files, **context: Any) -> None:
-    tables = load_tables(file for file in read.tables if Path(file).stem in SHOWN_TABLES)
+def main(read: Files, write: Files, *, order: list[str], **context: Any) -> None:
+    files = {Path(file).stem: file for file in read.tables}
+    tables = {name: load_table(files[name]) for name in shown_tables(order)}
     pictures = {Path(png).stem: Path(png).read_bytes() for png in read.figures}
-    save_text(write.page, paper_page(tables, pictures, **context))
+    summed_up = ledger.opening(tables["claims"]), ledger.untested(order, tables["claims"])
+    save_text(write.page, paper_page(order, tables, pictures, *summed_up, **context))
 
 
 run(main, globals())

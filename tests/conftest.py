@@ -8,7 +8,7 @@ from snakemake.utils import update_config
 from threadpoolctl import threadpool_limits
 from workflows import ROOT
 
-from eigenalign.settings.config import load_config
+from eigenalign.pipeline.config import load_config
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None

@@ -17,3 +17,6 @@ paper:
   noise: {size: 60, train: 40, repeats: 50}
   missing: {size: 60, train: 20, fractions: [0, 0.1], repeats: 2}
   shrinkage: {size: 60, kernels: [K1], train: 30, intensities: [0, 0.1], repeats: 2}
+  cross_kernel: {size: 60, repeats: 2}
+  certificate: {size: 60, repeats: 2}
+  alignment: {size: 60, kernels: [squared, K1, gaussian], learned: [1]}

@@ -42,14 +42,14 @@ def test_the_ledger_follows_from_its_numbers(paper, settings):
 
 def test_the_replacement_bounds_are_never_violated(paper):
     bounds = paper.table("bounds")
-    assert set(bounds.bound) >= {"theorem1", "repaired", "per_mode", "residual", "rkhs"}
+    assert set(bounds.bound) >= {"theorem1", "repaired", "per_mode", "residual", "rkhs", "risk"}
     assert not bounds[bounds.bound != "theorem1"].violations.any()
 
 
 def test_tables_are_stamped_whole_and_documented(paper):
     manual = (ROOT / "docs/tables.md").read_text()
     files = list(paper.folder.glob("results/paper/tables/*.parquet"))
-    assert len(files) == 24
+    assert len(files) == 29
     for file in files:
         assert pq.read_metadata(file).metadata[b"eigenalign.format_version"] == b"1"
         table = paper.table(file.stem)
@@ -69,10 +69,11 @@ def test_provenance(paper):
 def test_the_report_is_offline_and_names_the_panels_that_it_lacks(paper, tmp_path):
     page = paper.folder / "results/paper/report.html"
     text = page_text(page, tmp_path) or page.read_text()
-    assert text.count('<img src="data:image/png') == 17
+    assert text.count('<img src="data:image/png') == 20
     assert not re.search(r'(src|href)="(?!data:|#)', text)
     assert "CIFAR-10, Fashion-MNIST, SVHN" in text
     assert "make full" in text
+    assert "arXiv:2605.15240" in text
 
 
 def test_snakemakes_own_report_has_captions(paper):

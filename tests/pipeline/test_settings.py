@@ -39,3 +39,16 @@ def test_no_job_starts_on_a_bad_config(fresh):
     assert "paper.figure7.size" in output
     assert "Traceback" not in output
     assert not (fresh.folder / "results").exists()
+
+
+@pytest.mark.parametrize(
+    ("given", "size", "train"),
+    [({}, 1300, 1000), ({"datasets": ["mnist"]}, 1000, 769), ({"size": 1500}, 1500, 1000)],
+)
+def test_figure_5_trains_on_1000_rows_where_there_are_enough(settings, given, size, train):
+    section = settings(paper={"figure5": given}).paper.figure5
+    assert (section.size, section.train) == (size, train)
+
+
+def test_a_retired_claims_threshold_still_loads(settings):
+    assert settings(paper={"claims": {"lemmas_hold": 1}}).paper.claims["lemmas_hold"] == 1

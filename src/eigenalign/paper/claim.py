@@ -1,37 +1,65 @@
-"""A claim of the paper as something that can be measured."""
+"""A statement as something that can be measured."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-import pandas as pd
+Kind = Literal["paper", "control", "extension"]
+Wanted = Literal["at least", "at most"]
 
-Measure = Callable[..., Iterable[float]]
+
+class Case(NamedTuple):
+    """A statistic for one ridge, kernel or data set."""
+
+    label: str
+    value: float
+    counted: bool = True
+    """False for a case that the statement is not about. It is shown beside the verdict."""
+
+
+Cases = Iterator[Case]
 
 
 @dataclass(frozen=True)
 class Claim:
     """The name of `measure` is the claim's key in the config, and its parameters name tables.
 
-    It yields the statistic once for each case in which the claim can be tested.
+    A parameter with a default names a table that the claim can do without.
     """
 
-    measure: Measure
+    measure: Callable[..., Iterable[Case]]
+    kind: Kind
     where: str
     text: str
     statistic: str
-    wanted: Literal["at least", "at most"]
+    wanted: Wanted
+    note: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A line for the report's opening. `word` takes the counted cases, and then tables."""
+
+    word: Callable[..., str]
+    claim: Claim
 
 
 def claim(
-    where: str, text: str, statistic: str, wanted: Literal["at least", "at most"]
-) -> Callable[[Measure], Claim]:
-    """Turn a measuring function into a `Claim`."""
-    return lambda measure: Claim(measure, where, text, statistic, wanted)
+    kind: Kind, where: str, text: str, *, statistic: str, wanted: Wanted, note: str = ""
+) -> Callable[[Callable[..., Iterable[Case]]], Claim]:
+    """Turn a measuring function into a `Claim`.
+
+    One of the paper's is restated with its qualifiers, and `where` has its section and paragraph.
+    """
+    return lambda measure: Claim(measure, kind, where, text, statistic, wanted, note)
 
 
-def curves(table: pd.DataFrame, *by: str) -> list[pd.DataFrame]:
-    """For each case, the means over repeats by rank, without the ranks that are rounding noise."""
-    groups = table[~table.rounding_noise].groupby(list(by), sort=False)
-    means = (group.groupby("rank", as_index=False).mean(numeric_only=True) for _, group in groups)
-    return [curve for curve in means if len(curve) > 2]
+def finding(of: Claim) -> Callable[[Callable[..., str]], Finding]:
+    """Word a claim's result. The line gives figures, and the verdict decides where it stands."""
+    return lambda word: Finding(word, of)
+
+
+def span(cases: Iterable[Case], form: str = ".2f") -> str:
+    """The lowest and the highest value, or one where they read the same."""
+    values = [case.value for case in cases]
+    return " to ".join(dict.fromkeys(format(end, form) for end in (min(values), max(values))))

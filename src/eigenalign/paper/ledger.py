@@ -1,41 +1,102 @@
-"""Judge every claim against its threshold."""
+"""Judge each claim against its threshold, and sum the verdicts up."""
 
-import inspect
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from eigenalign.paper import claims_figures, claims_labels, claims_theory
-from eigenalign.paper.claim import Claim
+from eigenalign.paper import catalogue
+from eigenalign.paper.claim import Case, Claim
 
-CLAIMS = {
-    name: value
-    for module in (claims_figures, claims_labels, claims_theory)
-    for name, value in vars(module).items()
-    if isinstance(value, Claim)
-}
+HOLDS, IN_PART, FAILS = "holds", "holds in part", "does not hold"
 _COLUMNS = [
     *("key", "where", "claim", "statistic", "wanted", "threshold"),
     *("measured", "best", "cases", "passed", "verdict"),
+    *("kind", "note", "met", "missed", "aside", "finding"),
 ]
 
 
-def claims(thresholds: dict[str, float], **tables: pd.DataFrame) -> pd.DataFrame:
+def claims(
+    experiments: list[str], thresholds: dict[str, float], **tables: pd.DataFrame
+) -> pd.DataFrame:
     """A row for each claim that the tables can test. `measured` is its least favourable case."""
     rows = []
-    for key, claim in CLAIMS.items():
-        needed = inspect.signature(claim.measure).parameters
-        if not set(needed) <= set(tables):
-            continue
-        values = np.fromiter(claim.measure(*(tables[name] for name in needed)), float)
-        if not len(values):
-            continue
-        sign = 1 if claim.wanted == "at least" else -1
-        worst, best = sign * np.min(sign * values), sign * np.max(sign * values)
-        passed = int(np.sum(sign * values >= sign * thresholds[key]))
-        verdict = (
-            "holds" if passed == len(values) else "holds in part" if passed else "does not hold"
-        )
-        described = (key, claim.where, claim.text, claim.statistic, claim.wanted, thresholds[key])
-        rows.append((*described, worst, best, len(values), passed, verdict))
+    for experiment in (catalogue.experiments()[name] for name in experiments):
+        for key, claim in experiment.claims.items():
+            found = _called(claim.measure, tables) or ()
+            cases = [case for case in found if not np.isnan(case.value)]
+            if counted := [case for case in cases if case.counted]:
+                words = (one.word for one in experiment.findings if one.claim is claim)
+                lines = (_called(word, tables | {"cases": counted}) for word in words)
+                finding = " ".join(filter(None, lines))
+                rows.append(
+                    judged(claim, cases, thresholds[key]) | {"key": key, "finding": finding}
+                )
     return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def judged(claim: Claim, cases: list[Case], threshold: float) -> dict[str, Any]:
+    """The claim's row: it holds if all counted cases meet the threshold, and in part if some do."""
+    sign = 1 if claim.wanted == "at least" else -1
+    counted = [case for case in cases if case.counted]
+    met = [case for case in counted if sign * case.value >= sign * threshold]
+    missed = [case for case in counted if case not in met]
+    values = sorted((float(case.value) for case in counted), key=lambda value: sign * value)
+    return {
+        "kind": claim.kind,
+        "where": claim.where,
+        "claim": claim.text,
+        "statistic": claim.statistic,
+        "wanted": claim.wanted,
+        "note": claim.note,
+        "threshold": threshold,
+        "measured": values[0],
+        "best": values[-1],
+        "cases": len(counted),
+        "passed": len(met),
+        "verdict": FAILS if not met else IN_PART if missed else HOLDS,
+        "met": _listed(met),
+        "missed": _listed(missed),
+        "aside": _listed(case for case in cases if not case.counted),
+    }
+
+
+def opening(ledger: pd.DataFrame) -> list[tuple[str, str]]:
+    """The lines that open the report, each under its heading. Only the paper's claims count."""
+    theirs, ours = ledger[ledger.kind == "paper"], ledger[ledger.kind != "paper"]
+    holding, in_part, failing = (theirs[theirs.verdict == one] for one in (HOLDS, IN_PART, FAILS))
+    count = (
+        f"Of the paper's {len(theirs)} claims that were tested, {len(holding)} hold, "
+        f"{len(in_part)} hold in part and {len(failing)} do not. Our own {len(ours)} controls and "
+        "extensions are not counted."
+    )
+    unworded = failing[failing.finding == ""]
+    lines: dict[str, Iterable[str]] = {
+        "Verdict": [count],
+        "Reproduces": holding.finding,
+        "Reproduces in part": in_part.finding,
+        "Does not reproduce": [
+            *failing.finding,
+            " ".join(unworded.claim.str.rstrip(".") + " (" + unworded["where"] + ")."),
+        ],
+        "New": ours.finding,
+    }
+    return [(heading, line) for heading, found in lines.items() for line in found if line]
+
+
+def untested(experiments: list[str], ledger: pd.DataFrame) -> list[Claim]:
+    """The claims of these experiments that have no row, for want of a table or of a case."""
+    every = (catalogue.experiments()[name].claims for name in experiments)
+    return [claim for found in every for key, claim in found.items() if key not in set(ledger.key)]
+
+
+def _called(function: Callable[..., Any], given: dict[str, Any]) -> Any:
+    """Its result, or None if it needs the table of an experiment that was not run."""
+    if not set(catalogue.parameters(function, required=True)) <= set(given):
+        return None
+    return function(**{key: given[key] for key in catalogue.parameters(function) if key in given})
+
+
+def _listed(cases: Iterable[Case]) -> str:
+    return "; ".join(f"{case.label}: {case.value:z.3g}" for case in cases)

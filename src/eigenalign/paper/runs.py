@@ -10,46 +10,51 @@ import pandas as pd
 from eigenalign.core.arrays import Array
 from eigenalign.core.perturbation import Perturbation
 from eigenalign.core.reference import compare_samples
-from eigenalign.core.resampling import complement, training_sets
-from eigenalign.paper.stored_pool import StoredPool
+from eigenalign.core.resampling import complement
+from eigenalign.paper.pool import Pool
 
 
 @dataclass(frozen=True)
 class Run:
-    case: StoredPool
-    labels: dict[str, Any]
-    target: Array
-    """Its values on the whole pool."""
+    pool: Pool
+    ridge: float
+    repeat: int
     train: Array
-    references: dict[str, Array]
-    """The reference sample that each search found."""
+    place: int
+    """The target's, among those of the pool."""
 
     @property
-    def ridge(self) -> float:
-        return float(self.case.labels["ridge"])
+    def name(self) -> str:
+        rank = self.pool.targets["rank"][self.place]
+        return f"u{rank}" if rank else "labels"
+
+    @property
+    def target(self) -> Array:
+        """Its values on the whole pool."""
+        return np.ascontiguousarray(self.pool.targets["values"][:, self.place])
 
     @property
     def test(self) -> Array:
-        return complement(len(self.target), self.train)
+        return complement(len(self.pool.matrix), self.train)
 
     def against(self, search: str) -> Perturbation:
-        reference = self.references[search]
-        return compare_samples(self.case.matrix, self.target, self.train, reference, self.ridge)
+        """The sample as a perturbation of the reference that this search found."""
+        reference = self.pool.references[search][self.place]
+        return compare_samples(self.pool.matrix, self.target, self.train, reference, self.ridge)
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        """The columns that tell this run's rows in a table from others'."""
+        own = {"ridge": self.ridge, "target": self.name, "repeat": self.repeat}
+        noise = self.pool.targets["rounding_noise"][self.place]
+        return self.pool.labels | own | {"rounding_noise": noise}
 
     def table(self, **columns: Any) -> pd.DataFrame:
-        return self.case.table(**(self.labels | columns))
+        return self.pool.table(**(self.labels | columns))
 
 
-def runs(case: StoredPool, train: int, repeats: int, seed: int) -> Iterator[Run]:
-    """Every target of the case on every training set."""
-    targets, found = case.arrays("targets"), case.arrays("references")
-    for repeat, rows in enumerate(training_sets(len(case.matrix), train, repeats, seed)):
-        for place, rank in enumerate(targets["rank"]):
-            labels = {
-                "target": f"u{rank}" if rank else "labels",
-                "repeat": repeat,
-                "rounding_noise": targets["rounding_noise"][place],
-            }
-            references = {search: samples[place] for search, samples in found.items()}
-            target = np.ascontiguousarray(targets["values"][:, place])
-            yield Run(case, labels, target, rows, references)
+def runs_by_sample(pool: Pool, ridge: float, train: int, repeats: int) -> Iterator[list[Run]]:
+    """For each training set, a run for every target of the pool."""
+    places = range(len(pool.targets["rank"]))
+    for repeat, rows in enumerate(pool.training_sets(train, repeats)):
+        yield [Run(pool, ridge, repeat, rows, place) for place in places]

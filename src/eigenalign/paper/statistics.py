@@ -1,4 +1,4 @@
-"""Rank correlations that stay defined for constant or infinite input."""
+"""Rank correlations and ratios that stay defined for constant or infinite input."""
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,16 @@ def ratio(numerator: Array, denominator: Array) -> Array:
     """numerator / denominator, where 0 / 0 is 1 and anything else over 0 is infinite."""
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         return np.where(numerator == denominator, 1.0, np.divide(numerator, denominator))
+
+
+def worst_factor(ratios: Array) -> float:
+    """How far the furthest of some ratios lies from 1, as a factor of at least 1."""
+    return float(np.maximum(ratios, ratio(1, ratios)).max())
+
+
+def median_ratio(numerator: Array, denominator: Array) -> float:
+    """The median of `ratio`, which may be infinite."""
+    return float(np.quantile(ratio(numerator, denominator), 0.5, method="higher"))
 
 
 def _centred_ranks(values: Array) -> Array:

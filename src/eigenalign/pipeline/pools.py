@@ -7,44 +7,68 @@ from typing import Any
 
 from eigenalign.data.catalogue import local_files
 from eigenalign.data.store import checksum
+from eigenalign.paper.pool import Need
+from eigenalign.pipeline.config import Config
 from eigenalign.pipeline.provenance import package_versions
 from eigenalign.pipeline.resources import Cost
 from eigenalign.pipeline.steps import Step, upstream
-from eigenalign.settings.config import Config
 
 _PIXELS = 3072  # the widest of the public image sets
 cached_checksum = cache(checksum)
 
 
 @dataclass(frozen=True)
-class Pool:
-    """The first `size` rows of a data set under one kernel. A dimension means normal noise."""
+class PoolSteps:
+    """The steps that meet an experiment's need of one pool."""
 
     config: Config
-    dataset: str | int
-    size: int
-    kernel: str
+    need: Need
+
+    def handed(self) -> dict[str, Any]:
+        """What a table's job gets of the pool, for `stored_pool`."""
+        need = self.need
+        files: dict[str, Step] = {part: getattr(self, part) for part in need.reads}
+        if need.ridges:
+            files["fit"] = self.fit
+        if need.search:
+            files |= {"targets": self.targets, "references": self.references}
+        if self._spare:
+            files["held_out"] = self.rows(need.size, self._spare)
+        label = "dimension" if isinstance(need.dataset, int) else "dataset"
+        return {
+            "labels": {label: need.dataset, "kernel": need.kernel},
+            "size": need.size,
+            "kernel_settings": self._kernel,
+            "seed": self.config.seed,
+            "files": files,
+        }
+
+    @property
+    def rows_read(self) -> int:
+        """The size of the matrices that this job loads."""
+        return self.need.size + self._spare // 4 if self.need.reads else 0
 
     def rows(self, start: int, count: int) -> Step:
         """Up to `count` rows, from `start` on."""
-        drawn = {"size": count, "seed": self.config.seed}
-        if isinstance(self.dataset, int):
-            cost = Cost(numbers=2 * count * self.dataset)
-            return Step("draw_sample", [], drawn | {"dimension": self.dataset}, cost)
-        dataset = self.config.datasets[self.dataset]
+        name, drawn = self.need.dataset, {"size": count, "seed": self.config.seed}
+        if isinstance(name, int):
+            return Step(
+                "draw_sample", [], drawn | {"dimension": name}, Cost(numbers=2 * count * name)
+            )
+        dataset = self.config.datasets[name]
         if dataset.source == "uniform":
             return Step("draw_sample", [], drawn | {"span": list(dataset.span)})
         taken = {"size": count, "start": start, "classes": dataset.classes}
         cost = Cost(numbers=3 * count * _PIXELS, base_mb=700 + _megabytes(dataset.path))
-        return Step("draw_sample", [self._images(self.dataset)], taken, cost)
+        return Step("draw_sample", [self._images(name)], taken, cost)
 
     @property
     def sample(self) -> Step:
-        return self.rows(0, self.size)
+        return self.rows(0, self.need.size)
 
     @property
     def matrix(self) -> Step:
-        arguments = {"kernel": self.settings, "device": self.config.device}
+        arguments = {"kernel": self._kernel, "device": self.config.device}
         return Step("build_kernel", [self.sample], arguments, self.cost(4, 1, columns=5 * _PIXELS))
 
     @property
@@ -53,34 +77,46 @@ class Pool:
         return Step("decompose_kernel", [self.matrix], arguments, self.cost(3.3, 10))
 
     @property
-    def settings(self) -> dict[str, Any]:
-        return self.config.kernels[self.kernel].arguments()
+    def targets(self) -> Step:
+        recipe = self.need.targets
+        inputs = [self.sample] if recipe["kind"].endswith("labels") else []
+        inputs += [] if recipe["kind"] == "labels" else [self.spectrum]
+        seed = {"seed": self.config.seed} if "repeats" in recipe else {}
+        return Step("build_targets", inputs, recipe | seed, self.cost(4, 0, columns=_PIXELS))
 
-    def targets(self, kind: str, **recipe: Any) -> Step:
-        """See `eigenalign.paper.recipes` for the kinds."""
-        inputs = [self.sample] if kind.endswith("labels") else []
-        inputs += [] if kind == "labels" else [self.spectrum]
-        cost = self.cost(4, 0, columns=_PIXELS)
-        return Step("build_targets", inputs, {"kind": kind, **recipe}, cost)
+    @property
+    def fit(self) -> Step:
+        """The targets' errors on the whole pool, and on each training set."""
+        need, seed = self.need, self.config.seed
+        count = len(need.targets.get("ranks", ())) + need.targets.get("repeats", 10)
+        arguments: dict[str, Any] = {"ridges": sorted(need.ridges), "device": self.config.device}
+        if need.repeats:
+            arguments |= {"train": need.train, "repeats": need.repeats, "seed": seed}
+        cost = self.cost(5, (2 + need.repeats) * (4 + len(need.ridges)), columns=10 * count)
+        return Step("fit_ridges", [self.matrix, self.spectrum, self.targets], arguments, cost)
 
-    def fit(self, targets: Step, ridges: list[float], train: int = 0, repeats: int = 0) -> Step:
-        """The errors of `targets` on the whole pool, and on `repeats` training sets."""
-        count = len(targets.arguments.get("ranks", ())) + targets.arguments.get("repeats", 10)
-        arguments = {"ridges": sorted(ridges), "device": self.config.device}
-        splits = {"train": train, "repeats": repeats, "seed": self.config.seed} if repeats else {}
-        cost = self.cost(5, (2 + repeats) * (4 + len(ridges)), columns=10 * count)
-        return Step("fit_ridges", [self.matrix, self.spectrum, targets], arguments | splits, cost)
+    @property
+    def references(self) -> Step:
+        search = self.need.search | {"seed": self.config.seed}
+        scans = 20 * (len(self.need.targets["ranks"]) + 1) * (search["train"] + search["swaps"])
+        cost = self.cost(2.5, scans / self.need.size, 1000)
+        return Step("search_references", [self.matrix, self.targets], search, cost)
 
-    def case(self, *parts: str, **steps: Step) -> dict[str, Any]:
-        """What a table's builder gets of this pool, as a `StoredPool`."""
-        label = "dimension" if isinstance(self.dataset, int) else "dataset"
-        labels = {label: self.dataset, "kernel": self.kernel}
-        files = {part: getattr(self, part) for part in parts} | steps
-        return {"labels": labels, "settings": self.settings, "files": files}
+    @property
+    def _kernel(self) -> dict[str, Any]:
+        return self.config.kernels[self.need.kernel].arguments()
+
+    @property
+    def _spare(self) -> int:
+        """How many images are held out."""
+        if not self.need.held_out:
+            return 0
+        available = self.config.datasets[str(self.need.dataset)].available or self.need.size
+        return min(self.need.held_out, available - self.need.size)
 
     def cost(self, squares: float, cubes: float, columns: int = 0) -> Cost:
         base = 400 if self.config.device == "cpu" else 2500
-        return Cost(self.size, squares, cubes, self.size * columns, base)
+        return Cost(self.need.size, squares, cubes, self.need.size * columns, base)
 
     def _images(self, name: str) -> Step:
         dataset = self.config.datasets[name]

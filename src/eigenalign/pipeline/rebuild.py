@@ -3,47 +3,40 @@
 from typing import Any
 
 from eigenalign.data.catalogue import IMAGE_SETS
-from eigenalign.pipeline.experiments import experiment_tables, table
+from eigenalign.paper.catalogue import Experiment, experiments, parameters
+from eigenalign.pipeline.config import Config
+from eigenalign.pipeline.experiments import figure_steps, table_steps
 from eigenalign.pipeline.pools import provenance_step
 from eigenalign.pipeline.resources import READING
 from eigenalign.pipeline.steps import Step
-from eigenalign.settings.config import Config
 
 _PAPERS_PANELS = ("CIFAR10", "FashionMNIST", "SVHN")
-# The modules of `eigenalign.report`, and the figures that each draws.
-_FIGURES = {
-    "figures": [f"figure{number}" for number in range(1, 8)],
-    "controls": ["gaps", "bandwidth", "ridge_on_labels"],
-    "theory": ["bounds", "lemmas", "rivals", "attribution"],
-    "extensions": ["noise", "missing", "shrinkage"],
-}
 
 
 def paper_targets(config: Config) -> dict[str, list[Step]]:
     """What each experiment's name builds, and what "paper" does."""
-    built = experiment_tables(config)
-    tables = {step.name: step for steps in built.values() for step in steps}
-    for module, names in _FIGURES.items():
-        for name in names:
-            source = tables["bound_points" if name == "bounds" else name]
-            arguments = {"function": f"report.{module}:{name}"}
-            built[name].append(Step("draw_figure", [source], arguments, READING, name))
+    tables = table_steps(config)
+    built = {
+        name: [*(tables[table] for table in experiment.tables), *figure_steps(name, tables)]
+        for name, experiment in experiments().items()
+    }
     built["table2"].append(Step("typeset_table", [tables["table2"]], {}, name="table2"))
 
-    chosen = [step for name in config.paper.experiments for step in built[name]]
-    evidence = {step.name: step for step in chosen if step.rule == "tabulate"}
-    claims = table("claims", "ledger", tables=evidence, thresholds=config.paper.claims)
+    chosen = [experiments()[name] for name in config.paper.experiments]
+    results = [step for experiment in chosen for step in built[experiment.name]]
+    results.append(_ledger(config, chosen, tables))
     report = Step(
         "write_report",
-        [*evidence.values(), claims, *(step for step in chosen if step.rule == "draw_figure")],
+        [step for step in results if step.rule != "typeset_table"],
         {
-            "settings": {name: _settings(config, name) for name in config.paper.experiments},
+            "settings": {experiment.name: _settings(config, experiment) for experiment in chosen},
+            "order": config.paper.experiments,
             "lacking": _lacking_panels(config),
         },
         READING,
         name="",
     )
-    built["paper"] = [*chosen, claims, report]
+    built["paper"] = [*results, report]
 
     resolved = config.model_dump(mode="json", exclude={"studies"})
     return {
@@ -56,10 +49,20 @@ def _provenance_file(target: str) -> str:
     return "results/paper/provenance" + ("" if target == "paper" else f".{target}")
 
 
-def _settings(config: Config, experiment: str) -> dict[str, Any]:
+def _ledger(config: Config, chosen: list[Experiment], tables: dict[str, Step]) -> Step:
+    read = {name for one in chosen for reader in one.readers for name in parameters(reader)}
+    arguments = {
+        "function": "paper.ledger:claims",
+        "experiments": config.paper.experiments,
+        "thresholds": config.paper.claims,
+        "tables": {name: tables[name] for one in chosen for name in one.tables if name in read},
+    }
+    return Step("tabulate", [], arguments, READING, "claims")
+
+
+def _settings(config: Config, experiment: Experiment) -> dict[str, Any]:
     """An experiment's settings, with the data sets and kernels that they name."""
-    section = getattr(config.paper, "bounds" if experiment == "rivals" else experiment, None)
-    if section is None:
+    if (section := config.settings_of(experiment)) is None:
         return {}
     settings: dict[str, Any] = section.model_dump(mode="json") | {"seed": config.seed}
     for place in [dict(settings), *settings.get("pools", [])]:

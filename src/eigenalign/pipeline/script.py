@@ -1,5 +1,6 @@
 """Run a script's `main` as a job: with a log, short errors and a receipt."""
 
+import gc
 import logging
 import resource
 import sys
@@ -47,6 +48,7 @@ def run(main: Callable[..., None], script_globals: dict[str, Any]) -> None:
         peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024),
         snakemake.resources.mem_mb,
     )
+    gc.freeze()  # or Python would search all libraries for garbage as it exits
 
 
 def progress(message: str) -> None:
@@ -55,6 +57,11 @@ def progress(message: str) -> None:
 
 
 def named(function: str) -> Any:
-    """The object that "paper.sweeps:figure7" names. Its module is part of the job's key."""
+    """The object that "paper.ledger:claims" names. Its module is part of the job's key."""
     module, _, name = function.partition(":")
-    return getattr(import_module(f"eigenalign.{module}"), name)
+    gc.disable()  # loading pandas and matplotlib makes many objects, and no garbage
+    try:
+        return getattr(import_module(f"eigenalign.{module}"), name)
+    finally:
+        gc.freeze()
+        gc.enable()

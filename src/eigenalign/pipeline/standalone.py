@@ -17,11 +17,11 @@ import yaml
 from eigenalign.data.store import save_json, writing
 from eigenalign.errors import InputError
 from eigenalign.options import SHARED
+from eigenalign.pipeline.config import load_config
 from eigenalign.pipeline.launch import snakemake_command
 from eigenalign.pipeline.locations import WORKFLOW
 from eigenalign.pipeline.messages import Listener
 from eigenalign.pipeline.studies import study_steps
-from eigenalign.settings.config import load_config
 
 _RESULTS = ("model.npz", "provenance.json", "report.html", "summary.json", "tables")
 _POLLING_SECONDS = 0.2

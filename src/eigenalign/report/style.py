@@ -10,6 +10,7 @@ import pandas as pd
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter, NullLocator
 
 # Okabe and Ito's palette.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -17,6 +18,8 @@ BLUE, RED, GREEN = COLOURS[:3]
 GREY = "#666666"
 MARKERS = "os^DvPX"
 WIDTH = 7.2  # inches: a full page's text
+_WIDE = 100  # a ratio; such an axis has at least two powers of ten on it
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def styled() -> AbstractContextManager[None]:
@@ -24,6 +27,7 @@ def styled() -> AbstractContextManager[None]:
     settings: Any = {
         "font.size": 8.5,
         "axes.titlesize": 9,
+        "axes.titley": 1.0,
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.grid": True,
@@ -52,10 +56,23 @@ def panels(
 
 def render(figure: Figure, kind: str) -> bytes:
     """The figure as a "pdf" or "png" that has no date in it."""
+    if layout := figure.get_layout_engine():  # once, for all formats
+        _label_logarithms(figure)
+        layout.execute(figure)
+        figure.set_layout_engine(None)
     stream = io.BytesIO()
     figure.savefig(stream, format=kind, metadata={"CreationDate": None} if kind == "pdf" else None)
-    figure.set_layout_engine("none")  # the next format keeps this layout
     return stream.getvalue()
+
+
+def _label_logarithms(figure: Figure) -> None:
+    """Label wide logarithmic axes in plain text. Typeset labels take a third of a figure's time."""
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        low, high = sorted(axis.get_view_interval())
+        usual = isinstance(axis.get_major_formatter(), LogFormatter)
+        if axis.get_scale() == "log" and usual and high > _WIDE * low:
+            axis.set_major_formatter(lambda x, _: "10" + f"{np.log10(x):z.0f}".translate(_RAISED))
+            axis.set_minor_locator(NullLocator())
 
 
 def legend_below(figure: Figure, columns: int = 6) -> None:

@@ -83,8 +83,7 @@ def _below_pool(train: int, info: ValidationInfo) -> int:
 
 def _defined_in(section: str) -> AfterValidator:
     def check(name: str, info: ValidationInfo) -> str:
-        known = (info.context or {})[section]
-        if name not in known:
+        if info.context and name not in (known := info.context[section]):
             raise ValueError(f"{name} is not among the {section}; {nearest(name, known)}")
         return name
 

@@ -1,50 +1,75 @@
-"""The settings of each experiment. Fields are checked in order, against the ones before them."""
+"""What the experiments' settings share. Fields are checked in order, against those before them.
 
-from typing import Annotated, Any, Literal
+The context holds the config's data sets and kernels. A job has none: its settings were checked.
+"""
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from eigenalign.settings.base import (
     Count,
     DatasetName,
-    Fraction,
+    DataSource,
     KernelName,
-    Number,
     Positive,
     Ranks,
     Ridge,
     Section,
-    SignedRanks,
     Some,
     Train,
-    nearest,
 )
 
 
+def _named_so_far(info: ValidationInfo) -> dict[str, DataSource]:
+    """The image sets that the earlier fields name."""
+    names = [info.data.get("dataset", ""), *info.data.get("datasets", [])]
+    names += [pool.dataset for pool in info.data.get("pools", [])]
+    known = info.context["datasets"] if info.context else {}
+    return {name: known[name] for name in names if known.get(name) and known[name].available}
+
+
 def _available(size: int, info: ValidationInfo) -> int:
-    names = [info.data.get("dataset"), *info.data.get("datasets", [])]
-    for name in names + [pool.dataset for pool in info.data.get("pools", [])]:
-        dataset = (info.context or {})["datasets"].get(name)
-        if dataset and size > (available := dataset.available or size):
+    for name, dataset in _named_so_far(info).items():
+        if size > (dataset.available or size):
             raise ValueError(
-                f"{size} images were asked for, but {name} has {available} in the classes "
+                f"{size} images were asked for, but {name} has {dataset.available} in the classes "
                 f"{dataset.classes}; lower it or choose a larger data set"
             )
     return size
 
 
+def auto_size(wanted: int) -> BeforeValidator:
+    """Read "auto" as `wanted` rows, or as all that the data sets have if that is fewer."""
+
+    def resolved(size: Any, info: ValidationInfo) -> Any:
+        available = [dataset.available or wanted for dataset in _named_so_far(info).values()]
+        return min([wanted, *available]) if size == "auto" else size
+
+    return BeforeValidator(resolved)
+
+
 def _labelled(name: str, info: ValidationInfo) -> str:
-    dataset = (info.context or {})["datasets"][name]
+    dataset = info.context and info.context["datasets"][name]
     if dataset and not dataset.classes:
         raise ValueError(f"this experiment needs labels, and {name} has none; choose an image set")
     return name
 
 
+def _one_each(pools: list[Any]) -> list[Any]:
+    if len({pool.dataset for pool in pools}) < len(pools):
+        raise ValueError("a data set is listed twice; define it again under a second name")
+    return pools
+
+
 Size = Annotated[int, Field(ge=4), AfterValidator(_available)]
+AutoSize = Annotated[Size, auto_size(1000)]
 Labelled = Annotated[DatasetName, AfterValidator(_labelled)]
+Share = Annotated[Positive, Field(lt=1)]
+ONE_EACH = AfterValidator(_one_each)
 
 
-class Pool(Section):
+class Pooled(Section):
     dataset: DatasetName
     size: Size
 
@@ -54,7 +79,7 @@ class LabelledPool(Section):
     size: Size
 
 
-class Splits(Pool):
+class Splits(Pooled):
     train: Train
     repeats: Count
 
@@ -70,157 +95,11 @@ class RankSweep(Splits):
     ridges: Some[Ridge]
 
 
-class Figure2(Section):
-    size: Size
-    kernel: KernelName
-    dimensions: Some[Count]
-    ranks: Ranks
-    ridges: Some[Ridge]
-    repeats: Count
-
-
-class Figure3(Splits):
-    kernels: Some[KernelName]
-    ranks: Ranks
-    ridges: Some[Ridge]
-
-
-class Figure4(Splits):
-    kernel: KernelName
-    leading: SignedRanks
-    trailing: SignedRanks
-    ridge: Ridge
-
-
-class Figure5(Section):
-    datasets: Some[DatasetName]
-    size: Size
-    kernels: Some[KernelName]
-    train: Train
-    targets: Train
-    magnitude: Positive
-    ridges: Some[Ridge]
-    repeats: Count
-
-
-class Figure7(Splits):
-    kernel: KernelName
-    ranks: Ranks
-    ridge: Ridge
-
-
-class Bandwidth(LabelledPool):
-    kernels: Some[KernelName]
-    ridge: Ridge
-
-
-class Table2(Bandwidth):
-    held_out: Annotated[int, Field(ge=0)]
-
-
-class Gaps(Pool):
-    kernel: KernelName
-    ranks: Ranks
-    ridge: Positive
-
-
-class RidgeOnLabels(LabelledPool):
-    kernels: Some[KernelName]
-    ridges: Some[Ridge]
-
-
 class Pairing(Section):
     dataset: DatasetName
     kernel: KernelName
 
 
-class RidgePairing(Pairing):
-    ridge: Positive
-
-
-def _one_each(pools: list[Any]) -> list[Any]:
-    if len({pool.dataset for pool in pools}) < len(pools):
-        raise ValueError("a data set is listed twice; define it again under a second name")
-    return pools
-
-
-class Bounds(Section):
-    pools: Annotated[Some[RidgePairing], AfterValidator(_one_each)]
-    size: Size
-    train: Train
-    ranks: Ranks
-    repeats: Count
-    reference: Literal["greedy", "random"]
-    swaps: Annotated[int, Field(ge=0)]
-    draws: Count
-    smoothness: Positive
-
-
-class Lemmas(Section):
-    pools: Annotated[Some[Pairing], AfterValidator(_one_each)]
-    size: Size
-    trains: Some[Train]
-    ranks: Ranks
-    repeats: Count
-
-    @field_validator("ranks")
-    @classmethod
-    def _within_samples(cls, ranks: list[int], info: ValidationInfo) -> list[int]:
-        if ranks[-1] >= (smallest := min(info.data.get("trains", [ranks[-1] + 1]))):
-            raise ValueError(f"ranks must stay below the smallest sample, {smallest}")
-        return ranks
-
-
-class Attribution(LabelledPool):
-    kernel: KernelName
-    ridge: Positive
-
-
-class Noise(LabelledSplits):
-    kernel: KernelName
-    ridges: Some[Ridge]
-    levels: Some[Positive]
-    repeats: Annotated[int, Field(ge=2)]
-
-
-class Missing(LabelledSplits):
-    kernel: KernelName
-    ridge: Positive
-    fractions: Some[Fraction]
-
-
-class Shrinkage(LabelledSplits):
-    kernels: Some[KernelName]
-    ridge: Positive
-    intensities: Some[Fraction]
-
-
-def _experiment(name: str) -> str:
-    if name not in EXPERIMENTS:
-        raise ValueError(f"there is no experiment {name}; {nearest(name, EXPERIMENTS)}")
-    return name
-
-
-class Paper(Section):
-    experiments: list[Annotated[str, AfterValidator(_experiment)]]
-    figure1: RankSweep
-    figure2: Figure2
-    figure3: Figure3
-    figure4: Figure4
-    figure5: Figure5
-    figure6: RankSweep
-    figure7: Figure7
-    table2: Table2
-    gaps: Gaps
-    bandwidth: Bandwidth
-    ridge_on_labels: RidgeOnLabels
-    bounds: Bounds
-    lemmas: Lemmas
-    attribution: Attribution
-    noise: Noise
-    missing: Missing
-    shrinkage: Shrinkage
-    claims: dict[str, Number]
-
-
-EXPERIMENTS = [*list(Paper.model_fields)[1:-1], "counterexamples", "rivals"]
+def rows_of(share: float, size: int) -> int:
+    """That share of so many rows: at least two, and all but two at most."""
+    return min(max(round(share * size), 2), size - 2)

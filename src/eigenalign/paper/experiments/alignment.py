@@ -1,0 +1,136 @@
+"""The paper's thesis on real labels: across kernels, does a better aligned one predict better?
+
+Every kernel gets its best ridge by leave-one-out on the training rows. Alignment and error are then
+measured on the test rows, which no kernel was learned from. A power of the pool's matrix has other
+eigenvalues and the same eigenvectors.
+"""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pandas import DataFrame
+from pydantic import Field
+
+from eigenalign.core.arrays import Array
+from eigenalign.core.heldout import held_out_residuals
+from eigenalign.core.resampling import complement
+from eigenalign.core.ridge import fit_path
+from eigenalign.core.spectrum import decompose
+from eigenalign.core.streams import Stream
+from eigenalign.kernels.kernel import Kernel
+from eigenalign.paper.claim import Case, Cases, claim, finding
+from eigenalign.paper.pool import Need, Pool
+from eigenalign.paper.statistics import ratio, spearman
+from eigenalign.settings.base import Count, KernelName, Many, Positive, Section, Some
+from eigenalign.settings.paper import AutoSize, Labelled, Share, rows_of
+
+_RIDGES = np.logspace(-6, 1, 15)  # shares of the mean diagonal
+
+
+class Settings(Section):
+    dataset: Labelled
+    size: AutoSize
+    share: Share
+    kernels: Some[KernelName]
+    powers: Many[Positive]
+    learned: Many[Annotated[Positive, Field(le=1)]]
+    modes: Count
+
+
+def needs(settings: Settings) -> list[Need]:
+    first, *others = settings.kernels
+    pool = (settings.dataset, settings.size)
+    plain = [Need(*pool, kernel, reads=["sample"]) for kernel in others]
+    return [Need(*pool, first, reads=["sample", "spectrum"]), *plain]
+
+
+def alignment(settings: Settings, pools: list[Pool]) -> DataFrame:
+    """For each kernel and rank, the labels' share on the modes up to it, and the test error."""
+    labels, tables = pools[0].sample.targets, []
+    (train,) = pools[0].training_sets(rows_of(settings.share, settings.size), repeats=1)
+    test = complement(settings.size, train)
+    for kind, name, matrix in _kernels(settings, pools, train):
+        losses = _test_losses(matrix, labels, train, test)
+        modes = decompose(matrix[np.ix_(test, test)], intercept=True)
+        power = np.sum(fit_path(modes, labels[test], 1).projections ** 2, axis=1)
+        shares, leading = ratio(np.cumsum(power), power.sum()), min(settings.modes, len(power))
+        table = pools[0].table(
+            kernel=name,
+            kind=kind,
+            rank=1 + np.arange(len(shares)),
+            rounding_noise=modes.is_noise,
+            cumulative_power=shares,
+            modes=leading,
+            leading_power=shares[leading - 1],
+            test_error=losses.mean(),
+            standard_error=losses.std(ddof=1) / np.sqrt(len(losses)),
+        )
+        tables.append(table)
+    return pd.concat(tables)
+
+
+def _kernels(
+    settings: Settings, pools: list[Pool], train: Array
+) -> Iterator[tuple[str, str, Array]]:
+    """The kind, the name and the pool's matrix of each."""
+    from eigenalign.kernels.learning.training import learn
+
+    first = pools[0]
+    features, labels = first.sample.features, first.sample.targets
+    for pool in pools:
+        yield "fixed", pool.labels["kernel"], pool.kernel(features)
+    for power in settings.powers:
+        shares = ratio(first.spectrum.eigenvalues, first.spectrum.eigenvalues[0])
+        half = first.spectrum.eigenvectors * shares ** (power / 2)
+        yield "power", f"{first.labels['kernel']}^{power:g}", half @ half.T
+    for count in sorted({max(round(share * len(train)), 2) for share in settings.learned}):
+        rng = Stream.KERNEL_LEARNING.generator(first.seed)
+        rows = rng.permutation(train)[:count]
+        learned, _ = learn(features[rows], labels[rows], None, np.arange(len(rows)), rng)
+        kernel = Kernel("learned", arrays=dict(vars(learned)))
+        yield "learned", f"learned from {len(rows)}", kernel(features)
+
+
+def _test_losses(matrix: Array, labels: Array, train: Array, test: Array) -> Array:
+    spectrum = decompose(matrix[np.ix_(train, train)], intercept=True)
+    path = fit_path(spectrum, labels[train], (np.diagonal(matrix).mean() or 1) * _RIDGES)
+    best = np.mean(held_out_residuals(path) ** 2, axis=(1, 2)).argmin()
+    return np.mean((path.predict(matrix[np.ix_(test, train)])[best] - labels[test]) ** 2, axis=1)
+
+
+@claim(
+    "extension",
+    "Alignment across kernels",
+    "On real labels, a kernel with more of the target on its leading modes predicts better.",
+    statistic="Spearman(held-out power on the leading modes, test error) over the kernels",
+    wanted="at most",
+)
+def alignment_orders_kernels(alignment: DataFrame) -> Cases:
+    rows = alignment[alignment.kind != "power"].drop_duplicates("kernel")
+    if len(rows) > 2:
+        yield Case(rows.dataset.iloc[0], spearman(rows.leading_power, rows.test_error))
+
+
+@claim(
+    "control",
+    "Alignment across kernels",
+    "A power of K, which keeps its eigenvectors, gains nothing.",
+    statistic="its gain in test error over K itself, in standard errors",
+    wanted="at most",
+)
+def powers_gain_nothing(alignment: DataFrame) -> Cases:
+    rows = alignment.drop_duplicates("kernel")
+    base, powers = rows.iloc[0], rows[rows.kind == "power"]
+    return map(Case, powers.kernel, ratio(base.test_error - powers.test_error, base.standard_error))
+
+
+@finding(alignment_orders_kernels)
+def _across_kernels(cases: list[Case], alignment: DataFrame) -> str:
+    rows = alignment[alignment.kind != "power"].drop_duplicates("kernel")
+    return (
+        f"On real labels, across {len(rows)} kernels from raw to learned, the labels' held-out "
+        f"share on the {rows.modes.iloc[0]} leading modes has a rank correlation of "
+        f"{cases[0].value:.2f} with the test error."
+    )

@@ -1,0 +1,85 @@
+"""Remark 9: does shrinking a sample's eigenvalues give a better estimate of the kernel?
+
+Shrinking by r towards m = mean(d) gives (1 - r) K + r m I + z I = (1 - r) (K + z' I), with
+z' = (z + r m) / (1 - r). So test rows that are shrunk too give the plain fit at the ridge z'.
+"""
+
+import numpy as np
+import pandas as pd
+from pandas import DataFrame
+
+from eigenalign.core.arrays import Array
+from eigenalign.core.resampling import complement
+from eigenalign.core.ridge import fit_path
+from eigenalign.core.spectrum import Spectrum, decompose
+from eigenalign.paper.claim import Case, Cases, claim
+from eigenalign.paper.pool import Need, Pool
+from eigenalign.paper.statistics import ratio
+from eigenalign.settings.base import Fraction, KernelName, Positive, Some
+from eigenalign.settings.paper import LabelledSplits
+
+
+class Settings(LabelledSplits):
+    kernels: Some[KernelName]
+    ridge: Positive
+    intensities: Some[Fraction]
+
+
+def needs(settings: Settings) -> list[Need]:
+    pool = (settings.dataset, settings.size)
+    return [Need(*pool, kernel, reads=["sample", "matrix"]) for kernel in settings.kernels]
+
+
+def shrinkage(settings: Settings, pools: list[Pool]) -> DataFrame:
+    """For each intensity r, the error of the estimate and the test errors on the real labels."""
+    tables, r = [], np.array(settings.intensities)
+    for pool in pools:
+        labels, matrix = pool.sample.targets, pool.matrix
+        for repeat, rows in enumerate(pool.training_sets(settings.train, settings.repeats)):
+            test = complement(settings.size, rows)
+            spectrum, across = decompose(matrix[np.ix_(rows, rows)]), matrix[np.ix_(test, rows)]
+            matching = (settings.ridge + r * spectrum.eigenvalues.mean()) / (1 - r)
+            plain = fit_path(spectrum, labels[rows], matching).predict(across)
+            errors = estimation_errors(
+                spectrum, across, matrix[np.ix_(test, test)], np.append(r, 0)
+            )
+            table = pool.table(
+                repeat=repeat,
+                intensity=r,
+                matching_ridge=matching,
+                shrunk_error=np.mean((plain / (1 - r)[:, None, None] - labels[test]) ** 2, (1, 2)),
+                ridge_error=np.mean((plain - labels[test]) ** 2, (1, 2)),
+                estimation_error=errors[:-1],
+                estimation_ratio=ratio(errors[:-1], errors[-1]),
+            )
+            tables.append(table)
+    return pd.concat(tables)
+
+
+def estimation_errors(spectrum: Spectrum, across: Array, among_tests: Array, r: Array) -> Array:
+    """||C_r - C||^2 in the Frobenius norm, for each intensity.
+
+    K / n has the eigenvalues of the sample's second moment in the kernel's feature space. C_r is
+    that moment with its eigenvalues shrunk, and C is the moment of the test rows.
+    """
+    d, vectors = spectrum.eigenvalues[: spectrum.rank], spectrum.eigenvectors[:, : spectrum.rank]
+    theirs = np.mean((across @ vectors) ** 2, axis=0) / d
+    ours = (np.outer(1 - r, d) + r[:, None] * spectrum.eigenvalues.mean()) / spectrum.size
+    return np.sum(ours * (ours - 2 * theirs), axis=1) + np.mean(among_tests**2)
+
+
+@claim(
+    "paper",
+    "Section 2.4.2, Remark 9, its one paragraph",
+    "Shrinkage can reduce the error with which a sample estimates the kernel matrix.",
+    statistic="that error at the best positive intensity over the error without, for each kernel",
+    wanted="at most",
+    note="The remark promises no size of gain, and nothing about predictions. We try linear "
+    "shrinkage only, which predicts as a larger ridge does.",
+)
+def shrinkage_improves_estimate(shrinkage: DataFrame) -> Cases:
+    rows = shrinkage[shrinkage.intensity > 0]
+    plain = ratio(rows.estimation_error, rows.estimation_ratio)
+    means = rows.assign(plain=plain).groupby(["kernel", "intensity"]).mean(numeric_only=True)
+    best = (means.estimation_error / means.plain).groupby("kernel").min()
+    return map(Case, best.index, best)
