@@ -22,7 +22,7 @@ _HARDER, _UNSTEADY = 2, 5  # ratios of errors
 _ALIKE, _FEW_HORIZONS = 2 / 3, 10  # the former is a share of the neighbouring residuals' signs
 _WIDEST = 3  # the logarithm of a factor
 _FALSE_SIGNALS = 0.002
-_UNSTEADY_ROWS = 50  # with so few, rare large errors that they lack double the variance
+_UNSTEADY_ROWS = 100  # with so few, rare large errors that they lack double the variance
 
 
 def summarise(evidence: Evidence) -> dict[str, Any]:
