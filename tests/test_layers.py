@@ -42,3 +42,13 @@ def test_the_core_knows_no_files_tables_or_plots():
         imports = [ast.unparse(n) for n in nodes if isinstance(n, ast.Import | ast.ImportFrom)]
         libraries = {statement.split()[1].partition(".")[0] for statement in imports}
         assert libraries.isdisjoint({"pandas", "pathlib", "matplotlib", "pyarrow"}), file.name
+
+
+def test_the_paper_reads_no_files_and_its_drawings_see_only_tables():
+    for folder, forbidden in (
+        ("paper", {"data"}),
+        ("report/experiments", {"core", "kernels", "paper"}),
+    ):
+        for file in PACKAGE.glob(f"{folder}/**/*.py"):
+            names = imported_names(ast.parse(file.read_text()))
+            assert forbidden.isdisjoint(name.partition(".")[0] for name in names), file.name

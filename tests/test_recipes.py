@@ -1,10 +1,11 @@
-"""The three recipes of docs/architecture.md, followed in a copy of the source."""
+"""The recipes of docs/architecture.md, followed in a copy of the source."""
 
 import re
 import subprocess
 
 import numpy as np
 import pandas as pd
+import yaml
 from workflows import ROOT, Project
 
 IMPORTS = """
@@ -25,7 +26,7 @@ def test_each_takes_one_file_and_one_line(tmp_path):
     package = project.own_code() / "src/eigenalign"
     page = (ROOT / "docs/architecture.md").read_text()
     blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    for (name, neighbour, base), block in zip(RECIPES, blocks, strict=True):
+    for (name, neighbour, base), block in zip(RECIPES, blocks[:3], strict=True):
         (file := package / name).write_text(f"{IMPORTS}from eigenalign.{base}\n{block}")
         listing = file.with_name("__init__.py")
         listing.write_text(listing.read_text().replace(neighbour, f'"{file.stem}", {neighbour}'))
@@ -41,3 +42,32 @@ def test_each_takes_one_file_and_one_line(tmp_path):
     assert len(pd.read_parquet(project.folder / "s/tables/bias.parquet")) == 1
     report = (project.folder / "s/report.html").read_text()
     assert all(text in report for text in ("cauchy kernel", "red, green and blue", "<h2>Bias"))
+
+
+EXPERIMENT_IMPORTS = """
+import pandas as pd
+from eigenalign.paper.claim import Case, Cases, claim
+from eigenalign.paper.pool import Need, Pool
+from eigenalign.settings.base import KernelName
+from eigenalign.settings.paper import Pooled
+"""
+DRAWING_IMPORTS = "import pandas as pd\nfrom eigenalign.report.style import Figure, panels\nSECTION"
+
+
+def test_an_experiment_takes_two_files_and_its_entry(tmp_path):
+    project = Project(tmp_path / "project")
+    package = project.own_code() / "src/eigenalign"
+    page = (ROOT / "docs/architecture.md").read_text()
+    experiment, drawing, entry = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)[3:]
+    (package / "paper/experiments/decay.py").write_text(EXPERIMENT_IMPORTS + experiment)
+    (package / "report/experiments/decay.py").write_text(
+        drawing.replace("SECTION", DRAWING_IMPORTS)
+    )
+    project.config = yaml.safe_load(entry)
+    project.run()
+
+    assert list(project.table("claims").verdict) == ["holds"]
+    report = (project.folder / "results/paper/report.html").read_text()
+    assert all(
+        text in report for text in ("Each eigenvalue of the pool.", "<img", "spectrum falls")
+    )

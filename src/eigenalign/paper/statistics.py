@@ -15,7 +15,8 @@ def spearman(first: Array, second: Array, given: Array | None = None) -> float:
     if given is not None and (trend := _centred_ranks(given)).any():
         a, b = (x - trend * (x @ trend) / (trend @ trend) for x in (a, b))
     norms = np.linalg.norm(a) * np.linalg.norm(b)
-    return float(a @ b / norms) if norms > 1e-9 else 0.0
+    # Few ranks can give exactly a threshold, and rounding must not decide the side.
+    return round(float(a @ b / norms), 12) if norms > 1e-9 else 0.0
 
 
 def ratio(numerator: Array, denominator: Array) -> Array:

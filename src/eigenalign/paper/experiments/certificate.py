@@ -66,7 +66,7 @@ def _certified(certificate: DataFrame) -> str:
     medians = certificate.groupby("held_out").median(numeric_only=True)
     count, row = medians.index[len(medians) // 2], medians.iloc[len(medians) // 2]
     return (
-        f"A certificate needs only training labels: with {count} of them held out, the MSE on real "
-        f"labels is below {row.certified:.2f} with {100 * row.confidence:g}% confidence, where "
-        f"{row.observed:.2f} is observed."
+        f"A certificate needs only training labels: with {count} of them held out, it limits the "
+        f"MSE on real labels to {row.certified:.2f} with {100 * row.confidence:g}% confidence, "
+        f"where {row.observed:.2f} is observed."
     )

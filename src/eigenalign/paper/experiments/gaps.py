@@ -98,6 +98,6 @@ def _no_gap(gaps: DataFrame) -> str:
     real = gaps[~gaps.rounding_noise]
     return (
         "An eigenvector's prediction error has no eigengap in it, as we prove. Closing its gap to "
-        f"zero changes the error by {(real.closed_ratio - 1).abs().max():.2%} at most, and halving "
+        f"zero changes the error by {(real.closed_ratio - 1).abs().max():.3%} at most, and halving "
         f"its eigenvalue multiplies it by {real.halved_ratio.median():.1f}."
     )

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from pandas import DataFrame
 
 from eigenalign.report.style import legend_below, panels
-from eigenalign.report.sweeps import RANK, by_ridge, spectrum
+from eigenalign.report.sweeps import by_ridge, spectrum
 
 SECTION = "The paper's figures"
 
@@ -25,6 +25,6 @@ def draw(figure5: DataFrame) -> Figure:
     titles = ("Mean squared training error", "Mean squared test error", "Spectrum")
     for top, bottom, title in zip(grid[0], grid[-1], titles, strict=True):
         top.set_title(title)
-        bottom.set_xlabel(RANK)
+        bottom.set_xlabel("Rank of the target")
     legend_below(figure, 7)
     return figure
