@@ -1,5 +1,7 @@
 """Local fits on top of the low-rank route."""
 
+from dataclasses import replace
+
 import numpy as np
 import oracles
 import pytest
@@ -92,3 +94,13 @@ def test_the_parts_give_the_same_fits_however_many_there_are():
     gathered = patching.gather(study.dataset.sample, tiling, parts)
     assert_array_equal(gathered.patches.slopes, study.local.patches.slopes)
     assert_array_equal(gathered.residuals, study.local.residuals)
+
+
+@pytest.mark.parametrize(("count", "shared"), [(1500, False), (1501, True)])
+def test_a_large_tables_patches_share_one_evaluation_of_the_global_fit(count, shared):
+    study = fit(*rough(count, 0))._study()
+    given = (KERNEL, study.dataset.sample, study.scan)
+    tiling = patching.tile(*given, study.search)
+    assert len(tiling.fitted) == count * shared
+    alone = patching.fit_patches(*given, replace(tiling, fitted=()), 0, 1)
+    assert_allclose(alone["slopes"], study.local.patches.slopes, atol=1e-9)

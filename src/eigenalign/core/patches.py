@@ -78,27 +78,46 @@ class Patches(Cells):
         return added
 
 
+def shared_fit(path: RidgePath) -> Array:
+    """The global fit on all rows (n, t), since patches overlap; no rows if each needs its own."""
+    if not _hat_is_negligible(path):
+        return np.empty(0)
+    return to_numpy(path.modes.combine(path.kept.T * path.projections))
+
+
+def _hat_is_negligible(path: RidgePath) -> bool:
+    return bool(path.modes.size > _EXACT_ROWS_PER_MODE * path.projections.shape[0])
+
+
 class Patch:
     """The rows `members` of a sample, of which the first `own` are in the patch's cell.
 
     `path` is the global fit at one ridge. The units of the own rows must lie within the patch.
+    `known` is the result of `shared_fit`, if it has been worked out.
     """
 
     def __init__(
-        self, kernel: KernelLike, sample: Sample, path: RidgePath, members: Array, own: int
+        self,
+        kernel: KernelLike,
+        sample: Sample,
+        path: RidgePath,
+        members: Array,
+        own: int,
+        known: Array = (),
     ) -> None:
         modes, kept, rows = path.modes, path.kept[0], sample[members]
         self._roots, self._units = np.sqrt(rows.weights)[:, None], rows.validation.units[:own]
         self._matrix = kernel(on_device_of(rows.features, kept))
         self._matrix *= on_device_of(self._roots * self._roots.T, kept)
         amounts = kept[:, None] * path.projections
-        if modes.size > _EXACT_ROWS_PER_MODE * kept.shape[0]:
-            fitted, self._hat = modes.combine(amounts, members), np.zeros((len(members), own))
+        if _hat_is_negligible(path):
+            fitted = known[members] if len(known) else modes.combine(amounts, members)
+            self._hat = np.zeros((len(members), own))
         else:
             basis, constant = modes.rows(members), modes.constant[members][:, None]
             fitted = basis @ amounts
             self._hat = to_numpy(basis @ (basis[:own] * kept).T + constant * constant[:own].T)
-        self._left = to_numpy(path.weighted[members] - fitted)
+        self._left = to_numpy(path.weighted[members]) - to_numpy(fitted)
 
     def without_it(self) -> Array:
         """The held-out residuals (own, t) of the global fit alone."""

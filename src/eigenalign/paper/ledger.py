@@ -71,16 +71,16 @@ def opening(ledger: pd.DataFrame) -> list[tuple[str, str]]:
         f"{len(in_part)} hold in part and {len(failing)} do not. Our own {len(ours)} controls and "
         "extensions are not counted."
     )
-    unworded = failing[failing.finding == ""]
+    others = "; ".join(
+        f"{row['claim'][:-1]} ({row['where']})"
+        for row in failing[failing.finding == ""].to_dict("records")
+    )
     lines: dict[str, Iterable[str]] = {
         "Verdict": [count],
         "Reproduces": holding.finding,
         "Reproduces in part": in_part.finding,
-        "Does not reproduce": [
-            *failing.finding,
-            " ".join(unworded.claim.str.rstrip(".") + " (" + unworded["where"] + ")."),
-        ],
-        "New": ours.finding,
+        "Does not reproduce": [*failing.finding, others and f"These claims fail: {others}."],
+        "New here": ours.finding,
     }
     return [(heading, line) for heading, found in lines.items() for line in found if line]
 

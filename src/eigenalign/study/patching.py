@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from eigenalign.core.arrays import Array, threads_for
-from eigenalign.core.patches import Cells, Patch, Patches
+from eigenalign.core.patches import Cells, Patch, Patches, shared_fit
 from eigenalign.core.sample import Sample
 from eigenalign.core.streams import Stream
 from eigenalign.kernels.kernel import Kernel
@@ -32,6 +32,8 @@ class Tiling(Cells):
     own: Array
     """How many of them those are, shape (P,)."""
     ridge: float = 0.0
+    fitted: Array = ()
+    """See `shared_fit`."""
 
     @classmethod
     def among(cls, arrays: dict[str, Array]) -> Self | None:
@@ -40,7 +42,8 @@ class Tiling(Cells):
         return cls(*(arrays[name] for name in names)) if "hubs" in arrays else None
 
     def patch(self, kernel: Kernel, sample: Sample, scan: RidgeScan, place: int) -> Patch:
-        return Patch(kernel, sample, scan.best, self.members[place], int(self.own[place]))
+        members, own = self.members[place], int(self.own[place])
+        return Patch(kernel, sample, scan.best, members, own, self.fitted)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +87,9 @@ def tile(kernel: Kernel, sample: Sample, scan: RidgeScan, search: Search) -> Til
     best = int(losses[1:].sum(axis=1).argmin())
     gains = losses[0] - losses[1 + best]
     needed = max(_WORTHWHILE * losses[0].sum(), np.sqrt(len(gains)) * gains.std())
-    return replace(tiling, ridge=float(ridges[best])) if gains.sum() > needed else None
+    if not gains.sum() > needed:
+        return None
+    return replace(tiling, ridge=float(ridges[best]), fitted=shared_fit(scan.best))
 
 
 def fit_patches(

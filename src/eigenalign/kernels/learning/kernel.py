@@ -39,6 +39,8 @@ VIEW_TERMS = np.array([[1, 1, 1, 0, 1, 0], [0, 0, 0, 0, 0, 1], [0, 0, 0, 1, 1, 0
 """Which of the six terms depend on the smooth, the rough and the stepped view."""
 _PIECES = 8
 """The profiles take some twenty passes, so a block is cut into pieces that stay in the cache."""
+_HALVED = range(500, 2001)
+"""A symmetric matrix of so many rows is built from its upper blocks. A larger one uses threads."""
 
 
 class Views(NamedTuple):
@@ -97,6 +99,11 @@ class Learned(Ramps):
 
     def __call__(self, a: Array, b: Array) -> Array:
         """The matrix (m, n) between the codes a (m, d) and b (n, d)."""
+        if a is b and a.shape[0] in _HALVED:
+            xp, first, second = namespace(a), a[: a.shape[0] // 2], a[a.shape[0] // 2 :]
+            across = self(first, second)
+            top = xp.concat([self(first, first), across], axis=1)
+            return xp.concat([top, xp.concat([across.T, self(second, second)], axis=1)])
         right = self._split(b)
         distances = [SquaredDistances(view) for view in right[:3]]
 

@@ -113,7 +113,7 @@ def _worst_literal(table: DataFrame) -> DataFrame:
 
 @claim(
     "paper",
-    "Section 2.4.2, Theorem 1, its one paragraph",
+    "Section 2.4.2, Theorem 1, paragraph 1",
     "Under its side condition, eq. 11 bounds the expected squared error for some constant C_j.",
     statistic="squared error over eq. 11 as printed, in the worst of our cases",
     wanted="at most",

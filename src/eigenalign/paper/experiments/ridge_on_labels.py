@@ -72,7 +72,7 @@ def _paths(table: DataFrame) -> Iterator[tuple[str, DataFrame]]:
 
 @claim(
     "paper",
-    "Section 2.2, Remark 2, its one paragraph",
+    "Section 2.2, Remark 2, paragraph 1",
     "Unless the labels lie partly on eigenvalues that are small beside it, the ridge is not "
     "essential for good performance.",
     statistic="leave-one-out error at the smallest ridge over that at the best, for each kernel",
@@ -102,7 +102,7 @@ def full_rank_reconstructs(ridge_on_labels: DataFrame) -> Cases:
 
 @claim(
     "paper",
-    "Section 2.4.2, Remark 8, its one paragraph",
+    "Section 2.4.2, Remark 8, paragraph 1",
     "A larger ridge diminishes the differences between the kernels of different samples.",
     statistic="Spearman(ridge, mean squared difference of two samples' predictions)",
     wanted="at most",
@@ -115,7 +115,7 @@ def ridge_brings_samples_together(ridge_on_labels: DataFrame) -> Cases:
 
 @claim(
     "paper",
-    "Section 2.4.2, Remark 8, its one paragraph",
+    "Section 2.4.2, Remark 8, paragraph 1",
     "A large ridge can bring the reconstruction error near zero.",
     statistic="reconstruction error at the largest ridge over the smallest, for each kernel",
     wanted="at most",

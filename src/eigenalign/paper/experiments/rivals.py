@@ -78,7 +78,7 @@ MORE_TABLES = [rival_scores]
 
 @claim(
     "paper",
-    "Section 2.4.1, Remark 5, its one paragraph",
+    "Section 2.4.1, Remark 5, paragraph 1",
     "KARE does not estimate the test error better than leave-one-out does.",
     statistic="leave-one-out's worst factor of error over KARE's, for each data set",
     wanted="at most",

@@ -70,7 +70,7 @@ def estimation_errors(spectrum: Spectrum, across: Array, among_tests: Array, r: 
 
 @claim(
     "paper",
-    "Section 2.4.2, Remark 9, its one paragraph",
+    "Section 2.4.2, Remark 9, paragraph 1",
     "Shrinkage can reduce the error with which a sample estimates the kernel matrix.",
     statistic="that error at the best positive intensity over the error without, for each kernel",
     wanted="at most",
