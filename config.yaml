@@ -148,6 +148,7 @@ paper:
     kernel: squared
     ranks: [1..9, 10..300 by 10]
     ridge: 0.1
+    crowd: 100 # eigenvalues that are moved together; one among 1000 cannot test "isolated" fairly
 
   bandwidth: # control: is the Gaussian kernel's flat spectrum due to its bandwidth?
     dataset: mnist

@@ -129,6 +129,8 @@ def test_an_eigenvectors_error_has_no_gap_in_it(kernel, seed, decades, noise):
         after = refitted(np.where(np.arange(12) == other, values[mode], values), mode)
         assert low[mode] * (1 - 1e-6) <= before <= high[mode] * (1 + 1e-6)
         assert max(after / before, before / after) <= limits[mode] * (1 + 1e-6)
+        raised = refitted(values + (np.arange(12) != mode) * values.mean(), mode)
+        assert raised >= before * (1 - 1e-6)
         smaller, larger = np.sort(values[[mode, other]]) + ridge
         assert limits[mode] <= (larger / smaller) ** 2 * (1 + 1e-6)
 

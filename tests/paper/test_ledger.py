@@ -81,7 +81,7 @@ TABLES = {
             "paper_generalization": [0.382, 0.279, 0.193, 1.99, 1.99],
         }
     ),
-    "gaps": grid("closed_ratio = 2; halved_ratio = 4", **RANKS),
+    "gaps": grid("closed_ratio = 2; halved_ratio = 4; crowded_ratio = 3", **RANKS),
     "bandwidth": grid(
         "eigenvalue = 1; leave_one_out = 1 + (family == 'rbf')", kernel=FAMILIES, rank=[1, 2]
     ),
@@ -142,7 +142,7 @@ SPOILT = {
     "gaps_go_with_error_on_images": "gap = rank",
     "gaussian_spreads_more": "test_error = rank + repeat * (family != 'rbf')",
     "off_diagonal_rank_is_lower": "off_diagonal_rank = 1",
-    "ridge_flips_on_images": "test_error = rank * ridge",
+    "ridge_flips_on_images": "test_error = 20 + ridge * (rank - 10)",
     "more_eigenvectors_more_error": "test_absolute_sum = 1 / rank",
     "ridge_effect_is_small": "change = ridge * rank / 4",
     "ridge_effect_grows": "change = ridge / rank",
@@ -159,7 +159,7 @@ SPOILT = {
     "squared_kernel_wins_both": "generalization = 1 / generalization",
     "delta_kernel_only_reconstructs": "generalization = reconstruction",
     "training_error_says_nothing": "generalization = reconstruction",
-    "isolation_helps": "closed_ratio = 1",
+    "isolation_helps": "crowded_ratio = 1",
     "closing_a_gap_hurts": "closed_ratio = 1 + (rank == 1)",
     "lowering_an_eigenvalue_hurts": "halved_ratio = 1",
     "gaussian_is_flat": "eigenvalue = 1 / rank**4",

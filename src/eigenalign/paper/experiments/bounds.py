@@ -192,10 +192,11 @@ MORE_TABLES = [bound_points, bound_conditions, bound_stress, bound_modes, refere
 @claim(
     "paper",
     "Section 6, paragraph 4",
-    "The bound is meant for qualitative insight more than for use: which targets are harder.",
+    "The bound is meant for qualitative insight more than for practical use.",
     statistic="Spearman(mean squared bound, test error) over the targets, for each data set",
     wanted="at least",
-    note="Where tied eigenvalues make the bound infinite, it orders nothing, and is shown aside.",
+    note="We take such insight to be which targets are harder. Where tied eigenvalues make the "
+    "bound infinite, it orders nothing, and is shown aside.",
 )
 def theorem1_orders_targets(bounds: DataFrame) -> Cases:
     rows = bounds[bounds.bound == "theorem1"]

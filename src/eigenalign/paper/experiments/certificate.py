@@ -67,6 +67,6 @@ def _certified(certificate: DataFrame) -> str:
     count, row = medians.index[len(medians) // 2], medians.iloc[len(medians) // 2]
     return (
         f"A certificate needs only training labels: with {count} of them held out, it limits the "
-        f"MSE on real labels to {row.certified:.2f} with {100 * row.confidence:g}% confidence, "
-        f"where {row.observed:.2f} is observed."
+        f"MSE of clipped predictions of real labels to about {row.certified:.2f} with "
+        f"{100 * row.confidence:g}% confidence, where {row.observed:.2f} is observed."
     )

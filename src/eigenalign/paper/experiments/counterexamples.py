@@ -118,7 +118,8 @@ def _worst_literal(table: DataFrame) -> DataFrame:
     statistic="squared error over eq. 11 as printed, in the worst of our cases",
     wanted="at most",
     note="Eq. 11 sets an expectation against a pointwise term, so both are compared. In the case "
-    "that breaks it, eq. 10 is 0 for every C_j.",
+    "that breaks it, eq. 10 is 0 for every C_j, and the two samples' labels differ. With equal "
+    "labels it is vacuously true as printed, and false once eq. 5's typo is mended.",
 )
 def theorem1_as_printed(counterexamples: DataFrame) -> Cases:
     worst = _worst_literal(counterexamples)

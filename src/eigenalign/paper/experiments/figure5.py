@@ -88,25 +88,28 @@ def _gaussian(table: DataFrame) -> DataFrame:
 
 @claim(
     "paper",
-    "Section 4.1.2, paragraph 5",
+    "Section 4.1.2, paragraphs 4 and 5",
     "With the inner-product kernel, the test error rises towards the trailing eigenvectors.",
     statistic="Spearman(rank, error), for each data set and ridge",
     wanted="at least",
+    note="Paragraph 5 names no kernel, but paragraph 4 gives the trend to this one, and has the "
+    "Gaussian kernel's errors scatter. Those are shown aside.",
 )
 def inner_product_orders_error(figure5: DataFrame) -> Cases:
-    for name, curve in curves(_inner(figure5), "dataset", "kernel", "ridge"):
-        yield Case(name, spearman(curve["rank"], curve.test_error), not curve.added.any())
+    for rows, counted in ((_inner(figure5), True), (_gaussian(figure5), False)):
+        for name, curve in curves(rows[~rows.added], "dataset", "kernel", "ridge"):
+            yield Case(name, spearman(curve["rank"], curve.test_error), counted)
 
 
 @claim(
     "paper",
     "Section 4.1.2, paragraph 5",
     "With both kernels the training error stays close to zero for every target, up to the effect "
-    "of a ridge that is large beside the eigenvalues.",
+    "of the ridge, which goes by its size beside the eigenvalues.",
     statistic="largest training error over the target's mean square, for each panel and ridge",
     wanted="at most",
-    note="The paper lists no ridges. Those above a panel's least eigenvalue are its stated "
-    f"exception, and are shown aside. {_ADDED}",
+    note="The paper lists no ridges. We take those above a panel's least eigenvalue for its "
+    f"exception; to except all would leave nothing to test. {_ADDED}",
 )
 def training_error_stays_small(figure5: DataFrame) -> Cases:
     for name, curve in curves(figure5, "dataset", "kernel", "ridge"):
@@ -168,11 +171,13 @@ def off_diagonal_rank_is_lower(figure5: DataFrame, figure3: DataFrame) -> Cases:
 @claim(
     "paper",
     "Section 4.1.2, Remark 10, paragraph 2",
-    "With the inner-product kernel on images too, the largest ridge does best on trailing "
-    "eigenvectors.",
-    statistic="error at the largest ridge over the smallest, median of the last tenth of the ranks",
+    "With the inner-product kernel on images too, the ridge that does worst on leading "
+    "eigenvectors does best on trailing ones.",
+    statistic="error at the largest ridge over the smallest for the last tenth of the ranks, and "
+    "its inverse for the first rank",
     wanted="at most",
 )
 def ridge_flips_on_images(figure5: DataFrame) -> Cases:
     for name, ratios in ridge_ratios(_inner(figure5[~figure5.added])):
-        yield Case(name, trailing_median(ratios))
+        yield Case(f"{name}, leading", float(ratio(1, ratios.iloc[0])))
+        yield Case(f"{name}, trailing", trailing_median(ratios))

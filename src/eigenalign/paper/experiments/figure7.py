@@ -16,8 +16,8 @@ from eigenalign.settings.paper import Splits
 _WHERE = "Section 4.1.3, paragraph 2"
 _CLEAR_TREND = 0.5  # a rank correlation
 _SMALL_RIDGE = (
-    "The paragraph is about fits with a training error near zero, so of Figure 3's ridges the "
-    "smallest counts, and the others are shown aside."
+    "The paper denies a general rule, for which one ridge is enough. The smallest of Figure 3's "
+    "counts. The others are shown aside: a large ridge underfits all targets alike."
 )
 
 

@@ -79,9 +79,10 @@ MORE_TABLES = [rival_scores]
 @claim(
     "paper",
     "Section 2.4.1, Remark 5, paragraph 1",
-    "KARE does not estimate the test error better than leave-one-out does.",
+    "As was seen in Jacot et al.'s own work, their estimate KARE does not beat leave-one-out.",
     statistic="leave-one-out's worst factor of error over KARE's, for each data set",
     wanted="at most",
+    note="We test this on our runs, not on theirs. A ratio within a tenth of 1 may be chance.",
 )
 def leave_one_out_beats_kare(rival_scores: DataFrame) -> Cases:
     for dataset, rows in rival_scores.groupby("dataset", sort=False):

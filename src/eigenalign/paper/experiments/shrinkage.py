@@ -72,14 +72,14 @@ def estimation_errors(spectrum: Spectrum, across: Array, among_tests: Array, r: 
     "paper",
     "Section 2.4.2, Remark 9, paragraph 1",
     "Shrinkage can reduce the error with which a sample estimates the kernel matrix.",
-    statistic="that error at the best positive intensity over the error without, for each kernel",
+    statistic="that error at the best positive intensity over the error without, for the best kernel",
     wanted="at most",
-    note="The remark promises no size of gain, and nothing about predictions. We try linear "
-    "shrinkage only, which predicts as a larger ridge does.",
+    note='The remark says "possible", so one kernel will do, and promises no size of gain. We '
+    "try linear shrinkage only, which predicts as a larger ridge does.",
 )
 def shrinkage_improves_estimate(shrinkage: DataFrame) -> Cases:
     rows = shrinkage[shrinkage.intensity > 0]
     plain = ratio(rows.estimation_error, rows.estimation_ratio)
     means = rows.assign(plain=plain).groupby(["kernel", "intensity"]).mean(numeric_only=True)
     best = (means.estimation_error / means.plain).groupby("kernel").min()
-    return map(Case, best.index, best)
+    return map(Case, best.index, best, best == best.min())

@@ -183,6 +183,7 @@ def delta_kernel_only_reconstructs(table2: DataFrame) -> Cases:
     "Across kernels, the training error has limited power to predict the test error.",
     statistic="|Spearman| of the two across Table 2's four kernels",
     wanted="at most",
+    note="Four points are weak evidence. Within one kernel, see our control.",
 )
 def training_error_says_nothing(table2: DataFrame) -> Cases:
     for rows in _columns(table2, *_PRINTED):

@@ -1,9 +1,10 @@
 """Prediction error has no eigengap in it.
 
-The kernel's eigenvectors are kept and one eigenvalue is edited: either the target's nearest
-neighbour is moved onto it, which closes the gap to zero, or the target's own is halved. The proved
-limits around the closed gap may be too narrow to see. Right: the error between two proved limits,
-which depend on the eigenvalue alone.
+The kernel's eigenvectors are kept and eigenvalues are edited. Left: the target's nearest neighbour
+is moved onto it, which closes the gap to zero, or the target's own is halved. The proved limits
+around the former may be too narrow to see. Middle: a crowd of eigenvalues from below is moved onto
+the target's, and then past it, which opens the gap again. Right: the error between two proved
+limits, which depend on the eigenvalue alone.
 """
 
 from collections.abc import Iterator
@@ -13,31 +14,37 @@ from pandas import DataFrame
 
 from eigenalign.report.style import (
     BLUE,
+    COLOURS,
+    GREEN,
     GREY,
     legend_below,
     panels,
     shade_noise,
 )
-from eigenalign.report.sweeps import RANK
 
 SECTION = "Gaps and other controls"
 
 
 def draw(gaps: DataFrame) -> Figure:
-    figure, ((edits, limits),) = panels(1, 2)
+    figure, ((edits, crowds, limits),) = panels(1, 3)
     ranks, look = gaps["rank"], {"color": BLUE, "alpha": 0.18, "linewidth": 0}
     edits.plot(ranks, gaps.closed_ratio, "o-", label="gap closed")
     edits.plot(ranks, gaps.halved_ratio, "s--", label="eigenvalue halved")
     edits.fill_between(
         ranks, 1 / gaps.closing_limit, gaps.closing_limit, label="proved limits", **look
     )
-    edits.set(xscale="log", xlabel=RANK, ylim=(0, 4.5), ylabel="Error, after over before")
-    shade_noise(edits, gaps)
+    crowd = gaps.crowd.iloc[0]
+    crowds.plot(ranks, gaps.crowded_ratio, "^-", color=GREEN, label=f"{crowd} moved onto it")
+    crowds.plot(ranks, gaps.passed_ratio, "v--", color=COLOURS[3], label=f"{crowd} moved past it")
+    for axes in (edits, crowds):
+        axes.set(xscale="log", xlabel="Rank of the target", ylabel="Error, after over before")
+        shade_noise(axes, gaps)
+    edits.set_ylim(0, 4.5)
     real = gaps[~gaps.rounding_noise]
     limits.fill_between(real.eigenvalue, real.least_error, real.most_error, **look)
     limits.loglog(real.eigenvalue, real.error, "o", color=GREY, label="the error itself")
     limits.set(xlabel="The target's eigenvalue", ylabel="Leave-one-out error")
-    legend_below(figure)
+    legend_below(figure, 3)
     return figure
 
 
@@ -46,8 +53,9 @@ def notes() -> Iterator[str]:
         "With G = (K + z)⁻¹, the leave-one-out error of the target uᵢ is the mean over the rows j "
         "of (Uⱼᵢ / Gⱼⱼ)² / (dᵢ + z)². The other eigenvalues enter only through G's diagonal, which "
         "all modes share. So moving a neighbour onto dᵢ changes the error by at most the squared "
-        "ratio of the two, each plus z. That limit tends to 1 just where Theorem 1, which divides "
-        "by the gap, tends to infinity."
+        "ratio of the two, each plus z. That limit tends to 1 as the gap closes. And the error "
+        "rises with every other eigenvalue, also when that moves away from dᵢ. So an eigenvalue "
+        "far above the rest does help, but because the rest are small, not because of the gap."
     )
     yield (
         "A small gap does make an eigenvector hard to recover, since it mixes with its neighbour. "
