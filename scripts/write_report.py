@@ -10,11 +10,13 @@ from eigenalign.pipeline.script import Files, run
 from eigenalign.report.paper import paper_page, shown_tables
 
 
-def main(read: Files, write: Files, *, order: list[str], **context: Any) -> None:
+def main(
+    read: Files, write: Files, *, order: list[str], changed: list[str], **context: Any
+) -> None:
     files = {Path(file).stem: file for file in read.tables}
     tables = {name: load_table(files[name]) for name in shown_tables(order)}
     pictures = {Path(png).stem: Path(png).read_bytes() for png in read.figures}
-    summed_up = ledger.opening(tables["claims"]), ledger.untested(order, tables["claims"])
+    summed_up = ledger.opening(tables["claims"], changed), ledger.untested(order, tables["claims"])
     save_text(write.page, paper_page(order, tables, pictures, *summed_up, **context))
 
 

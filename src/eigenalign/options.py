@@ -3,7 +3,6 @@
 It loads no numerical library, so that --help answers at once.
 """
 
-import math
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from typing import Any, Self
 
 from eigenalign.errors import InputError
 
+_LARGEST = 1e100  # its square must stay finite
 _on_command_line = ContextVar("on_command_line", default=False)
 
 
@@ -214,9 +214,11 @@ class Goal(OptionGroup):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.bounds is not None and not (
-            len(self.bounds) == 2 and -math.inf < self.bounds[0] < self.bounds[1] < math.inf
+            len(self.bounds) == 2 and -_LARGEST < self.bounds[0] < self.bounds[1] < _LARGEST
         ):
-            raise InputError(f"{spelled('bounds')} must be two numbers, with the lower one first.")
+            raise InputError(
+                f"{spelled('bounds')} must be two numbers within 1e100, the lower first."
+            )
 
 
 GROUPS: tuple[type[OptionGroup], ...] = (Roles, NewRows, Reading, Search, Goal)

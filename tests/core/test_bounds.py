@@ -85,6 +85,15 @@ def test_the_risk_bound_is_attained_by_the_worst_function_that_vanishes_on_the_s
     assert_allclose(bounds, np.mean(worst**2) * np.array([1, 4, np.inf]))
 
 
+@pytest.mark.parametrize(
+    ("rows", "among", "norm"),
+    [((4, 3), (1, 1), 1), ((3, 4), (4, 4), 1), ((3,), (1, 1), 1), ((4, 3), (4, 4), np.nan)],
+)
+def test_the_risk_bound_refuses_shapes_that_would_broadcast(rows, among, norm):
+    with pytest.raises(ea.InputError):
+        ea.risk_bound(ea.decompose(np.eye(3)), np.zeros(3), np.zeros(rows), np.ones(among), 1, norm)
+
+
 def test_the_least_norm_is_the_least_that_the_bounds_accept():
     _, matrix, target, norm = pool(KERNELS[1], 0)
     known = (ea.decompose(matrix[:9, :9]), target[:9], matrix[:, :9], np.diag(matrix), target)
@@ -139,6 +148,8 @@ def test_the_gap_free_limits_refuse_what_they_do_not_cover():
     for spectrum, ridge, words in (
         (ea.decompose(np.eye(3), intercept=True), 1, "intercept or weights"),
         (ea.decompose(np.ones((3, 3))), 0, "singular"),
+        (np.eye(3), 1, "decompose"),
+        (ea.decompose(np.eye(3)), [1, 2], "one ridge"),
     ):
         with pytest.raises(ea.InputError, match=words):
             ea.gap_closing_limit(spectrum, ridge)

@@ -36,7 +36,17 @@ def test_it_inverts_the_divergence():
 
 
 @pytest.mark.parametrize(
-    "arguments", [([],), ([1.1],), ([-0.1],), ([np.nan],), ([0], 0), ([0], np.inf), ([0], 1, 1)]
+    "arguments",
+    [
+        ([],),
+        (np.zeros((9, 2)),),
+        ([1.1],),
+        ([-0.1],),
+        ([np.nan],),
+        ([0], 0),
+        ([0], np.inf),
+        ([0], 1, 1),
+    ],
 )
 def test_what_it_cannot_certify_is_refused(arguments):
     with pytest.raises(ea.InputError):

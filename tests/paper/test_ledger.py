@@ -96,7 +96,8 @@ TABLES = {
         "error = 1; stated = 2; expected_error = 1; expected_stated = 2", reading=["literal"]
     ),
     "bounds": grid(
-        "spearman = 1; median_ratio = 1.5; highest_ratio = 3; violations = 0; vacuous = 0",
+        "spearman = 1; median_ratio = 1.5; highest_ratio = 3; violations = 0; vacuous = 0; "
+        "targets = 3",
         bound=["theorem1", "risk"],
     ),
     "certificate": grid("certified = 0.3; observed = 0.1; confidence = 0.95", held_out=[10]),
@@ -231,13 +232,25 @@ def test_a_kernel_that_we_added_cannot_fail_the_paper():
     assert row.aside.startswith("ours")
 
 
+@pytest.mark.parametrize(("ranks", "targets", "tested"), [(10, 3, True), (9, 2, False)])
+def test_too_few_ranks_leave_a_claim_untested(ranks, targets, tested):
+    tables = {
+        "figure3": TABLES["figure3"].query(f"rank <= {ranks}"),
+        "bounds": TABLES["bounds"].assign(targets=targets),
+    }
+    keys = set(ledger.claims(["figure3", "bounds"], THRESHOLDS, **tables).key)
+    assert ("ridge_helps_trailing_targets" in keys) == ("theorem1_orders_targets" in keys) == tested
+
+
 def test_the_opening_counts_the_papers_claims_and_follows_the_verdicts():
     def opening(**spoilt):
         tables = TABLES | {name: changed(TABLES[name], how) for name, how in spoilt.items()}
-        return ledger.opening(ledger.claims(list(catalogue.experiments()), THRESHOLDS, **tables))
+        return ledger.opening(
+            ledger.claims(list(catalogue.experiments()), THRESHOLDS, **tables), []
+        )
 
     theirs = sum(one.kind == "paper" for one in CLAIMS.values())
-    assert f"{theirs} claims that were tested, {theirs} hold," in opening()[0][1]
+    assert f"{theirs} claims that were tested: {theirs} hold," in opening()[0][1]
     assert opening(bounds="vacuous = 1")[0] == opening()[0]
     headings = {line[:17]: heading for heading, line in opening(figure1="pool_error = 1 / rank")}
     assert headings["The central claim"] == "Does not reproduce"

@@ -74,6 +74,8 @@ def test_the_report_is_offline_and_names_the_panels_that_it_lacks(paper, tmp_pat
     assert "CIFAR-10, Fashion-MNIST, SVHN" in text
     assert "make full" in text
     assert "arXiv:2605.15240" in text
+    assert re.search(r"settings of its own \([^)]*paper.figure7", text)
+    assert "paper.table2" not in text
 
 
 def test_snakemakes_own_report_has_captions(paper):

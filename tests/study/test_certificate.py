@@ -43,8 +43,23 @@ def test_the_limit_holds_for_the_model_that_it_is_about(classes, monkeypatch):
 
 def test_pure_noise_is_never_certified_as_signal():
     x, _ = shares(300)
-    assert summary_of(x, np.arange(300) % 2 == 0, "auto")["certificate"]["limit"] > 0.5
-    assert summary_of(x, x[:, 0] > 0, "auto")["certificate"]["limit"] < 0.2
+    noise, signal = (summary_of(x, y, "auto") for y in (np.arange(300) % 2 == 0, x[:, 0] > 0))
+    assert signal["certificate"]["limit"] < 0.2 < 0.5 < noise["certificate"]["limit"]
+    assert "no more than one answer" in certified(noise)[0]
+    assert "no more than one answer" not in certified(signal)[0]
+
+
+def test_the_certified_model_takes_the_studys_route():
+    x = np.random.default_rng(0).uniform(-2, 2, (400, 2))
+    model = ea.KernelRidgeClassifierCV("rbf", route="low-rank", landmarks=10)
+    summary = model.fit(x, np.sin(3 * x[:, 0]) * np.sin(2 * x[:, 1]) > 0).diagnose().summary
+    assert summary["certificate"]["limit"] > 1 - summary["accuracy"] > 0.3
+
+
+def test_one_large_group_is_said_to_count_once_wherever_it_falls():
+    x, y = shares(250)
+    summary = summary_of(x, y > 0.5, groups=np.minimum(np.arange(250), 100))
+    assert "if each group counts once" in certified(summary)[0]
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "auto"])
@@ -89,7 +104,8 @@ def test_the_verdict_states_the_limits_and_they_can_be_given():
     assert "between -3 and 4" in certified(summary_of(x, 7 * y - 3, bounds=(-3, 4)))[0]
     outside = summary_of(x, y, bounds=(0.5, 1))
     assert not certified(outside)
-    assert outside["notices"][-1]["code"] == "no_certificate"
+    assert "values outside them" in outside["notices"][-1]["message"]
+    assert "without any" in summary_of(x, y > 0.5, bounds=(5, 6))["notices"][-1]["message"]
     with pytest.raises(ea.InputError, match="bounds must be two numbers"):
         summary_of(x, y, bounds=(1, 0))
 

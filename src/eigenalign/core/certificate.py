@@ -17,10 +17,15 @@ def certified_error(losses: Array, largest: float = 1.0, confidence: float = 0.9
     nothing to their rows. With p their mean over `largest`, the limit is `largest` times the
     highest q for which m kl(p, q) <= log(1 / (1 - confidence)), by Hoeffding's inequality.
     """
-    losses = floats(losses).ravel()
+    losses = floats(losses)
+    if not losses.ndim or not 0 < len(losses) == losses.size:
+        raise InputError(
+            f"A certificate needs one loss for each held-out row, and these have shape "
+            f"{losses.shape}. Average a row's losses over its targets."
+        )
     if not 0 < confidence < 1:
         raise InputError(f"The confidence must lie between 0 and 1, and is {confidence:g}.")
-    if not (len(losses) and 0 < largest < math.inf and np.all((losses >= 0) & (losses <= largest))):
+    if not (0 < largest < math.inf and np.all((losses >= 0) & (losses <= largest))):
         raise InputError(
             f"A certificate needs losses that lie between 0 and largest={largest:g}. Clip the "
             "predictions to the target's range, and pass the largest loss that it allows."

@@ -44,6 +44,7 @@ def nearest_modes(spectrum: Spectrum) -> Array:
 
 
 def _shifted(spectrum: Spectrum, ridge: float) -> Array:
+    ridges = invertible_ridge(spectrum, ridge)
     if spectrum.mean_row is not None or np.ptp(spectrum.roots):
         raise InputError("These limits need a decomposition without an intercept or weights.")
-    return spectrum.eigenvalues + invertible_ridge(spectrum, ridge)
+    return spectrum.eigenvalues + ridges

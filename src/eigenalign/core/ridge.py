@@ -125,9 +125,13 @@ def checked_ridges(ridges: Array, model: Array) -> Array:
 
 def invertible_ridge(modes: Modes, ridge: float) -> Array:
     """One ridge, as an array of shape (1,), at which K + z I has an inverse."""
+    if not isinstance(modes, Modes):
+        raise InputError("This takes a decomposition. Pass decompose(matrix).")
     ridges = checked_ridges(ridge, modes.eigenvalues)
-    if modes.eigenvalues[-1] + ridge <= modes.tolerance:
+    if ridges.shape[0] != 1:
+        raise InputError("This takes one ridge. Call it once for each.")
+    if modes.eigenvalues[-1] + ridges[0] <= modes.tolerance:
         raise InputError(
-            f"K + z I is singular at ridge {ridge:g}. Use a ridge above {modes.tolerance:.1e}."
+            f"K + z I is singular at ridge {ridges[0]:g}. Use a ridge above {modes.tolerance:.1e}."
         )
     return ridges

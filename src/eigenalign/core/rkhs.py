@@ -76,7 +76,16 @@ def risk_bound(
     from scipy.linalg import eigvalsh
 
     ridges, labels = invertible_ridge(spectrum, ridge), columns(floats(labels))
-    betas, count = rows @ spectrum.eigenvectors, len(rows)
+    rows, among_tests, size = floats(rows), floats(among_tests), spectrum.size
+    count, shapes = max(rows.size // size, 1), (labels.shape, rows.shape, among_tests.shape)
+    if shapes != ((size, labels.shape[1]), (count, size), (count, count)):
+        raise InputError(
+            f"For m test points, labels, rows and among_tests need the shapes ({size}, t), "
+            f"(m, {size}) and (m, m). They have {', '.join(map(str, shapes))}."
+        )
+    if not (np.all(floats(norm) >= 0) and np.all(floats(noise) >= 0)):
+        raise InputError("The norm and the noise must be numbers that are not negative.")
+    betas = rows @ spectrum.eigenvectors
     explained = (betas * _cautious_inverses(spectrum, ridges)) @ betas.T
     (largest,) = eigvalsh(among_tests - explained, subset_by_index=(count - 1, count - 1))
     largest = max(largest, 0) + _slack(spectrum) * np.trace(among_tests)

@@ -62,15 +62,23 @@ def judged(claim: Claim, cases: list[Case], threshold: float) -> dict[str, Any]:
     }
 
 
-def opening(ledger: pd.DataFrame) -> list[tuple[str, str]]:
-    """The lines that open the report, each under its heading. Only the paper's claims count."""
+def opening(ledger: pd.DataFrame, changed: list[str]) -> list[tuple[str, str]]:
+    """The lines that open the report, each under its heading. Only the paper's claims count.
+
+    `changed` are the keys of the config that differ from the defaults.
+    """
     theirs, ours = ledger[ledger.kind == "paper"], ledger[ledger.kind != "paper"]
     holding, in_part, failing = (theirs[theirs.verdict == one] for one in (HOLDS, IN_PART, FAILS))
     count = (
-        f"Of the paper's {len(theirs)} claims that were tested, {len(holding)} hold, "
-        f"{len(in_part)} hold in part and {len(failing)} do not. Our own {len(ours)} controls and "
-        "extensions are not counted."
+        f"Of the paper's {len(theirs)} claims that were tested: {_so_many(holding, 'hold')}, "
+        f"{_so_many(in_part, 'hold')} in part and {_so_many(failing, 'fail')}. Our own controls "
+        "and extensions are not counted."
     )
+    if changed:
+        count += (
+            f" This run has settings of its own ({', '.join(changed)}), so its verdicts are about "
+            "those, and may not be fair to the paper."
+        )
     others = "; ".join(
         f"{row['claim'][:-1]} ({row['where']})"
         for row in failing[failing.finding == ""].to_dict("records")
@@ -96,6 +104,10 @@ def _called(function: Callable[..., Any], given: dict[str, Any]) -> Any:
     if not set(catalogue.parameters(function, required=True)) <= set(given):
         return None
     return function(**{key: given[key] for key in catalogue.parameters(function) if key in given})
+
+
+def _so_many(rows: pd.DataFrame, verb: str) -> str:
+    return f"1 {verb}s" if len(rows) == 1 else f"{len(rows)} {verb}"
 
 
 def _listed(cases: Iterable[Case]) -> str:

@@ -13,6 +13,7 @@ from eigenalign.paper.statistics import ratio
 INNER_PRODUCT = ("linear", "polynomial", "inner_product")
 DISTANCE_BASED = ("rbf", "matern", "exponential", "laplace")
 _DESCRIBED = ("rank", "eigenvalue", "gap", "rounding_noise", "target_power")
+_FEWEST_RANKS = 10  # to have a last tenth
 _NEGLIGIBLE = 0.01  # a share of the diagonal
 
 
@@ -94,7 +95,7 @@ def ridge_ratios(table: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
     """For each pool, by rank: the test error at the largest ridge over that at the smallest."""
     for (dataset, kernel), rows in table.groupby(["dataset", "kernel"], sort=False):
         errors = rows.pivot_table("test_error", "rank", "ridge")
-        if errors.shape[1] > 1:
+        if errors.shape[1] > 1 and len(errors) >= _FEWEST_RANKS:
             ratios = ratio(errors.iloc[:, -1], errors.iloc[:, 0])
             yield label(dataset=dataset, kernel=kernel), pd.Series(ratios, errors.index)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, ValidationError, create_model
+from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, create_model
 from pydantic_core import ErrorDetails
 
 from eigenalign.errors import InputError
@@ -46,6 +46,11 @@ class Config(Section):
     kernels: dict[Name, KernelSettings]
     paper: Paper
     studies: Annotated[list[StudyEntry], AfterValidator(_distinct_names)]
+    _changed: set[str] = PrivateAttr(default_factory=set)
+
+    def differs(self, key: str) -> bool:
+        """Whether a key such as "paper.figure1" or "kernels.K1" was changed from its default."""
+        return key in self._changed
 
     def settings_of(self, experiment: Experiment) -> Section | None:
         return getattr(self.paper, experiment.section) if experiment.section else None
@@ -64,6 +69,12 @@ def load_config(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> Confi
         mistakes = [_explained(details, defaults) for details in error.errors()] + mistakes
     if mistakes:
         raise InputError("\n  ".join(["These settings need correcting:", *mistakes]))
+    config._changed = {
+        f"{part}.{key}"
+        for part in ("paper", "datasets", "kernels")
+        for key, default in defaults[part].items()
+        if values[part].get(key) != default
+    }
     return config
 
 

@@ -25,11 +25,13 @@ def paper_targets(config: Config) -> dict[str, list[Step]]:
     chosen = [experiments()[name] for name in config.paper.experiments]
     results = [step for experiment in chosen for step in built[experiment.name]]
     results.append(_ledger(config, chosen, tables))
+    settings = {experiment.name: _settings(config, experiment) for experiment in chosen}
     report = Step(
         "write_report",
         [step for step in results if step.rule != "typeset_table"],
         {
-            "settings": {experiment.name: _settings(config, experiment) for experiment in chosen},
+            "settings": settings,
+            "changed": _changed(config, chosen, settings),
             "order": config.paper.experiments,
             "lacking": _lacking_panels(config),
         },
@@ -75,7 +77,16 @@ def _settings(config: Config, experiment: Experiment) -> dict[str, Any]:
     return settings
 
 
+def _changed(config: Config, chosen: list[Experiment], settings: dict[str, Any]) -> list[str]:
+    """The keys behind these experiments' verdicts that differ from the defaults."""
+    named = {name for described in settings.values() for name in described}
+    keys = {"paper.claims", *(f"paper.{experiment.section}" for experiment in chosen)}
+    keys |= {f"{part}.{name}" for part in ("datasets", "kernels") for name in named}
+    return sorted(filter(config.differs, keys))
+
+
 def _lacking_panels(config: Config) -> list[str]:
-    built = config.paper.figure5.datasets if "figure5" in config.paper.experiments else []
-    present = {config.datasets[name].source for name in built}
+    if "figure5" not in config.paper.experiments:
+        return []
+    present = {config.datasets[name].source for name in config.paper.figure5.datasets}
     return [IMAGE_SETS[source].title for source in _PAPERS_PANELS if source not in present]

@@ -4,6 +4,7 @@ It is for a model that was encoded, chosen and fitted without one fold, and is t
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from eigenalign.study.choice import Choice
 from eigenalign.study.evidence import Evidence
 from eigenalign.study.folds import held_out
 from eigenalign.study.ridges import MANY_TARGETS, scan_ridges
-from eigenalign.study.routing import dense_solver
+from eigenalign.study.routing import solver_for
 from eigenalign.study.selection import proposer_of
 
 CONFIDENCE = 0.95
@@ -30,25 +31,44 @@ _SCALES = ((0.0, 1.0), (-1.0, 1.0), (0.0, 100.0))
 _RATING_LEVELS, _ROWS_PER_LEVEL = 11, 4
 
 
-def certificate(evidence: Evidence) -> dict[str, Any] | None:
-    """None for a target without limits, and where the rows are not alike and independent."""
-    dataset, search, choice = evidence.dataset, evidence.search, evidence.choice
-    sample, validation = dataset.sample, dataset.sample.validation
-    unlike = evidence.trial.rounds or np.ptp(sample.weights) or choice.targets is not None
-    if unlike or validation.count < _FEWEST_UNITS:
-        return None
-    held = held_out(validation, 0, search.seed)
-    limits = evidence.bounds or apparent_limits(sample.targets[~held])
-    if not dataset.classes and not (limits and _within(sample.targets, limits)):
-        return None
+def certificate(evidence: Evidence, *, drifts: bool) -> tuple[dict[str, Any] | None, list[Notice]]:
+    """The certificate if there can be one, and a notice if the user's bounds came to nothing."""
+    dataset, given = evidence.dataset, evidence.bounds
+    held = held_out(dataset.sample.validation, 0, evidence.search.seed)
+    obstacle, limits = _obstacle(evidence, drifts=drifts), None
+    if not (obstacle or dataset.classes):
+        limits = given or apparent_limits(dataset.sample.targets[~held])
+        if not (limits and _within(dataset.sample.targets, limits)):
+            obstacle = "the target has values outside them"
+    unused = obstacle or ("classes are certified without any" if dataset.classes else "")
+    message = f"The target's bounds were not used for a certificate: {unused}."
+    notices = [Notice(code="unused_bounds", message=message)] if given and unused else []
+    return None if obstacle else _certified(evidence, held, limits), notices
 
+
+def _obstacle(evidence: Evidence, *, drifts: bool) -> str:
+    if evidence.trial.rounds or drifts:
+        return "rows that follow each other in time are not independent"
+    if np.ptp(evidence.sample.weights):
+        return "the rows have unequal weights"
+    if evidence.choice.targets is not None:
+        return f"there are over {MANY_TARGETS} targets"
+    if evidence.sample.validation.count < _FEWEST_UNITS:
+        return f"there are fewer than {_FEWEST_UNITS} rows or groups"
+    return ""
+
+
+def _certified(evidence: Evidence, held: Array, limits: Sequence[float] | None) -> dict[str, Any]:
+    """Of the MSE within the `limits`, or without any of the share of wrong classes."""
+    dataset, search, choice = evidence.dataset, evidence.search, evidence.choice
+    validation = dataset.sample.validation
     rng = Stream.CERTIFIED_ROWS.generator(search.seed)
     fitted = np.flatnonzero(~held)[validation[~held].subsample(_TRAINING_ROWS, rng)]
     tested = np.flatnonzero(held)[validation[held].whole_units(_TEST_ROWS, rng)]
     encoded = dataset.encoded_from(~held)
     test = encoded.sample[tested]
     predictions = _predictions(encoded[fitted], test.features, search, choice, held)
-    if dataset.classes or not limits:
+    if limits is None:
         losses, largest = class_places(predictions) != class_places(test.targets), 1.0
     else:
         losses = np.mean((predictions.clip(*limits) - test.targets) ** 2, axis=1)
@@ -61,22 +81,13 @@ def certificate(evidence: Evidence) -> dict[str, Any] | None:
         "limit": certified_error(by_unit, largest, 1 - risk),
         "observed": float(by_unit.mean()),
         "confidence": CONFIDENCE,
-        "measure": "error_rate" if dataset.classes else "mse",
-        "bounds": None if dataset.classes or not limits else list(limits),
+        "measure": "mse" if limits else "error_rate",
+        "bounds": list(limits) if limits else None,
         "fitted_rows": len(fitted),
         "held_rows": len(tested),
         "held_units": len(by_unit),
+        "by_unit": validation.count < len(dataset.sample),
     }
-
-
-def uncertified(bounds: Sequence[float]) -> Notice:
-    """For a user who gave the target's limits, and gets no certificate."""
-    return Notice(
-        code="no_certificate",
-        message=f"There is no certificate. It needs all targets to lie from {bounds[0]:g} to "
-        f"{bounds[1]:g}, at most {MANY_TARGETS} of them, {_FEWEST_UNITS} rows or groups, equal "
-        "weights, and errors that do not follow time.",
-    )
 
 
 def apparent_limits(targets: Array) -> tuple[float, float] | None:
@@ -102,7 +113,8 @@ def _predictions(
         winner = same[0].entrants[choice.source]
     else:
         winner = proposer_of(choice, search).propose(training).winner
-    sample, solver = training.sample, dense_solver(search)
+    sample = training.sample
+    solver = solver_for(winner, sample, replace(search, route=choice.solver.route))
     with threads_for(len(sample)):
         scan = scan_ridges(winner.kernel, solver.modes(winner.kernel, sample), sample, search)
     fit = scan.fit.expansion(solver.centres(winner.kernel, sample))

@@ -43,7 +43,7 @@ def promise(summary: dict[str, Any], targets: pd.DataFrame) -> Iterator[str]:
         yield f"R² runs from {worst} to {best}, with a median of {ranked.r2.median():z.3f}."
     yield _new_row(summary["validation"])
     if summary["certificate"]:
-        yield _certified(summary["certificate"])
+        yield " ".join(_certified(summary))
 
 
 def _error(summary: dict[str, Any]) -> str:
@@ -109,24 +109,29 @@ def _comparison(summary: dict[str, Any]) -> Iterator[str]:
             subject = "That"
 
 
-def _certified(certificate: dict[str, Any]) -> str:
+def _certified(summary: dict[str, Any]) -> Iterator[str]:
+    certificate = summary["certificate"]
     limit, bounds = certificate["limit"], certificate["bounds"]
     step = 10 ** (math.floor(math.log10(limit)) - 2)
     limit = math.ceil(limit / step) * step  # rounding down would claim too much
-    amount = f"{figure(limit)} in mean square" if bounds else f"{figure(100 * limit)}% of the rows"
-    grouped = certificate["held_units"] < certificate["held_rows"]
-    sentence = (
-        f"With {certificate['confidence']:.0%} confidence the error is below {amount}"
-        f"{', averaged over groups' if grouped else ''}, for a model that was fitted to "
-        f"{certificate['fitted_rows']:,} rows and never saw the {certificate['held_rows']:,} that "
-        "tested it."
+    amount = (
+        f"{figure(limit)} in mean square" if bounds else f"{figure(100 * limit)}% wrong classes"
     )
-    if not bounds:
-        return sentence
-    return (
-        f"{sentence} That takes the target to stay between {bounds[0]:g} and {bounds[1]:g}, and "
-        f"clips predictions to those; {spelled('bounds')} sets other limits."
+    if certificate["by_unit"]:
+        unit = "group" if summary["validation"]["new_row"] == "group" else "set of copies"
+        amount += f", if each {unit} counts once"
+    yield (
+        f"With {certificate['confidence']:.0%} confidence the error is below {amount}, for a model "
+        f"that was fitted to {certificate['fitted_rows']:,} rows and never saw the "
+        f"{certificate['held_rows']:,} that tested it."
     )
+    if limit >= (summary["baselines"]["mean"] if bounds else 1 - summary["majority"]["accuracy"]):
+        yield "That guarantees no more than one answer for all rows would give."
+    if bounds:
+        yield (
+            f"It takes the target to stay between {bounds[0]:g} and {bounds[1]:g}, and clips "
+            f"predictions to those. For other limits, pass {spelled('bounds')}."
+        )
 
 
 def _new_row(validation: dict[str, Any]) -> str:

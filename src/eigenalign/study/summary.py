@@ -10,7 +10,7 @@ from eigenalign.core.arrays import Array, to_numpy
 from eigenalign.core.forward import Forward
 from eigenalign.core.sample import Sample
 from eigenalign.study.baselines import estimate
-from eigenalign.study.certificate import certificate, uncertified
+from eigenalign.study.certificate import certificate
 from eigenalign.study.class_scores import class_scores
 from eigenalign.study.evidence import Evidence
 from eigenalign.study.notices import FEW_HEAVY_ROWS, notices
@@ -62,10 +62,8 @@ def summarise(evidence: Evidence) -> dict[str, Any]:
     found = [look.notice for look in second if look.notice]
     found += [*notices(summary, evidence), *dataset.notices]
     drifts = any(notice["code"] == "follows_time" for notice in found)
-    summary["certificate"] = None if drifts else certificate(evidence)
-    if evidence.bounds and not summary["certificate"]:
-        found.append(uncertified(evidence.bounds))
-    return summary | {"notices": found}
+    summary["certificate"], unused = certificate(evidence, drifts=drifts)
+    return summary | {"notices": found + unused}
 
 
 def _errors(evidence: Evidence) -> dict[str, Any]:

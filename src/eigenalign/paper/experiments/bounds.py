@@ -116,7 +116,7 @@ def bounds(bound_points: DataFrame, bound_conditions: DataFrame) -> DataFrame:
         by_target = risks.groupby("target")[["width", "error"]].mean()
         scores = _scores(risks.width, risks.error, trivial=1.0)  # the targets' mean square
         rows.append(_row(str(dataset), "risk", scores, spearman(by_target.width, by_target.error)))
-    return DataFrame(rows)
+    return DataFrame(rows).assign(targets=len(by_target))
 
 
 def _scores(bound: pd.Series, error: pd.Series, trivial: pd.Series | float) -> dict[str, float]:
@@ -199,7 +199,7 @@ MORE_TABLES = [bound_points, bound_conditions, bound_stress, bound_modes, refere
     "bound infinite, it orders nothing, and is shown aside.",
 )
 def theorem1_orders_targets(bounds: DataFrame) -> Cases:
-    rows = bounds[bounds.bound == "theorem1"]
+    rows = bounds[(bounds.bound == "theorem1") & (bounds.targets > 2)]
     return map(Case, rows.dataset, rows.spearman, np.isfinite(rows.median_ratio))
 
 

@@ -72,7 +72,7 @@ def estimation_errors(spectrum: Spectrum, across: Array, among_tests: Array, r: 
     "paper",
     "Section 2.4.2, Remark 9, paragraph 1",
     "Shrinkage can reduce the error with which a sample estimates the kernel matrix.",
-    statistic="that error at the best positive intensity over the error without, for the best kernel",
+    statistic="that error at the best positive intensity over that at none, for the best kernel",
     wanted="at most",
     note='The remark says "possible", so one kernel will do, and promises no size of gain. We '
     "try linear shrinkage only, which predicts as a larger ridge does.",
