@@ -23,8 +23,8 @@ _SHARED_NUMBERS = 4_000_000  # a smaller matrix is not worth threads
 
 
 def namespace(array: Array) -> Any:
-    """The array API namespace that `array` belongs to."""
-    return array_namespace(array)
+    """The array API namespace that `array` belongs to. NumPy is its own, and needs no wrapper."""
+    return array_namespace(array) if is_torch_array(array) else np
 
 
 def floats(values: Any) -> Array:
