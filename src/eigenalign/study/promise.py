@@ -115,7 +115,7 @@ def _certified(summary: dict[str, Any]) -> Iterator[str]:
     step = 10 ** (math.floor(math.log10(limit)) - 2)
     limit = math.ceil(limit / step) * step  # rounding down would claim too much
     amount = (
-        f"{figure(limit)} in mean square" if bounds else f"{figure(100 * limit)}% wrong classes"
+        f"{figure(limit)} in mean square" if bounds else f"{figure(100 * limit)}% (wrong classes)"
     )
     if certificate["by_unit"]:
         unit = "group" if summary["validation"]["new_row"] == "group" else "set of copies"
