@@ -29,10 +29,8 @@ def claims(
             if counted := [case for case in cases if case.counted]:
                 words = (one.word for one in experiment.findings if one.claim is claim)
                 lines = (_called(word, tables | {"cases": counted}) for word in words)
-                finding = " ".join(filter(None, lines))
-                rows.append(
-                    judged(claim, cases, thresholds[key]) | {"key": key, "finding": finding}
-                )
+                own = {"key": key, "finding": " ".join(filter(None, lines))}
+                rows.append(judged(claim, cases, thresholds[key]) | own)
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 

@@ -88,15 +88,11 @@ def under_conditions(runs: list[Run], smoothness: float, noise: float) -> pd.Dat
     """A row for each run of one training set, each condition and each bound."""
     bounds, test = NormBounds(runs[0], smoothness), runs[0].test
     tried = [(run, *pair) for run in runs for pair in _conditions(bounds, run, noise).items()]
-    rows = []
-    for (run, condition, told), risk in zip(
-        tried, bounds.risks([t for *_, t in tried]), strict=True
-    ):
-        truth = run.target
+    rows, risks = [], bounds.risks([told for _, _, told in tried])
+    for (run, condition, told), risk in zip(tried, risks, strict=True):
+        truth, largest = run.target, np.abs(run.target).max()
         errors = np.abs(bounds.predictions(told.labels) - truth[test])
-        limits = {
-            name: (w, errors, np.abs(truth).max()) for name, w in bounds.pointwise(told).items()
-        }
+        limits = {name: (one, errors, largest) for name, one in bounds.pointwise(told).items()}
         limits["risk"] = (risk, np.mean(errors**2), np.mean(truth**2))
         for name, (widths, error, trivial) in limits.items():
             scores = {

@@ -101,22 +101,18 @@ def bound_stress(bound_conditions: DataFrame) -> DataFrame:
 
 def bounds(bound_points: DataFrame, bound_conditions: DataFrame) -> DataFrame:
     """How often each bound fails and how tight it is, on the eigenvector targets."""
-    rows = []
-    for dataset, found in bound_points[bound_points.target != "labels"].groupby(
-        "dataset", sort=False
-    ):
-        by_target = (found[["error", *BOUNDS]] ** 2).groupby(found.target).mean()
+    rows, points = [], bound_points[bound_points.target != "labels"]
+    risks = bound_conditions.query("bound == 'risk' and condition == 'exact B'")
+    for dataset, found in points.groupby("dataset", sort=False):
+        squares = (found[["error", *BOUNDS]] ** 2).groupby(found.target).mean()
         for name in BOUNDS:
             scores = _scores(found[name], found.error, found.trivial)
-            rows.append(
-                _row(str(dataset), name, scores, spearman(by_target[name], by_target.error))
-            )
-        risks = bound_conditions.query("bound == 'risk' and condition == 'exact B'")
-        risks = risks[risks.dataset == dataset]
-        by_target = risks.groupby("target")[["width", "error"]].mean()
-        scores = _scores(risks.width, risks.error, trivial=1.0)  # the targets' mean square
-        rows.append(_row(str(dataset), "risk", scores, spearman(by_target.width, by_target.error)))
-    return DataFrame(rows).assign(targets=len(by_target))
+            rows.append(_row(str(dataset), name, scores, squares[[name, "error"]]))
+        runs = risks[risks.dataset == dataset]
+        scores = _scores(runs.width, runs.error, trivial=1.0)  # the targets' mean square
+        means = runs.groupby("target")[["width", "error"]].mean()
+        rows.append(_row(str(dataset), "risk", scores, means))
+    return DataFrame(rows)
 
 
 def _scores(bound: pd.Series, error: pd.Series, trivial: pd.Series | float) -> dict[str, float]:
@@ -132,14 +128,14 @@ def _scores(bound: pd.Series, error: pd.Series, trivial: pd.Series | float) -> d
     }
 
 
-def _row(
-    dataset: str, name: str, scores: dict[str, float], correlation: float
-) -> dict[str, object]:
+def _row(dataset: str, name: str, scores: dict[str, float], means: DataFrame) -> dict[str, object]:
+    """`means` has each target's bound and its error."""
     return {
         "dataset": dataset,
         "bound": name,
         **scores,
-        "spearman": correlation,
+        "targets": len(means),
+        "spearman": spearman(means.iloc[:, 0], means.error),
         "needs_test_label": name in FROM_REFERENCE,
         "needs": _NEEDS_REFERENCE if name in FROM_REFERENCE else _NEEDS_NORM,
     }
