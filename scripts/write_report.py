@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from eigenalign.data.parquet import load_table
+from eigenalign.data.parquet import load_tables
 from eigenalign.data.store import save_text
 from eigenalign.paper import ledger
 from eigenalign.pipeline.script import Files, run
@@ -13,8 +13,8 @@ from eigenalign.report.paper import paper_page, shown_tables
 def main(
     read: Files, write: Files, *, order: list[str], changed: list[str], **context: Any
 ) -> None:
-    files = {Path(file).stem: file for file in read.tables}
-    tables = {name: load_table(files[name]) for name in shown_tables(order)}
+    shown = shown_tables(order)
+    tables = load_tables(file for file in read.tables if Path(file).stem in shown)
     pictures = {Path(png).stem: Path(png).read_bytes() for png in read.figures}
     summed_up = ledger.opening(tables["claims"], changed), ledger.untested(order, tables["claims"])
     save_text(write.page, paper_page(order, tables, pictures, *summed_up, **context))

@@ -12,8 +12,8 @@ from numbers import Integral
 from typing import Any, Self
 
 from eigenalign.errors import InputError
+from eigenalign.limits import LARGEST_VALUE
 
-_LARGEST = 1e100  # its square must stay finite
 _on_command_line = ContextVar("on_command_line", default=False)
 
 
@@ -214,7 +214,8 @@ class Goal(OptionGroup):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.bounds is not None and not (
-            len(self.bounds) == 2 and -_LARGEST < self.bounds[0] < self.bounds[1] < _LARGEST
+            len(self.bounds) == 2
+            and -LARGEST_VALUE < self.bounds[0] < self.bounds[1] < LARGEST_VALUE
         ):
             raise InputError(
                 f"{spelled('bounds')} must be two numbers within 1e100, the lower first."

@@ -8,12 +8,12 @@ from eigenalign.core.sample import Sample
 from eigenalign.core.solvers import Dense, Solver
 from eigenalign.core.spectrum import check_symmetric
 from eigenalign.errors import InputError
+from eigenalign.limits import LARGEST_VALUE
 from eigenalign.options import Search, spelled
 from eigenalign.study.choice import Candidate
 from eigenalign.study.entries import takes_features
 
 _DENSE_ROWS, _DENSE_ROWS_ON_GPU = 10_000, 30_000
-_LARGEST_VALUE = 1e100  # its square must stay finite
 
 
 def dense_rows(search: Search) -> int:
@@ -50,7 +50,7 @@ def check_sample(sample: Sample, search: Search) -> None:
             "rows count as one."
         )
     for name, values in (("inputs", sample.features), ("targets", sample.targets)):
-        if not max(values.max(), -values.min()) < _LARGEST_VALUE:
+        if not max(values.max(), -values.min()) < LARGEST_VALUE:
             raise InputError(f"The {name} must be finite and below 1e100. Rescale them.")
     needed, available = dense_bytes(len(sample), search.device), device_memory(search.device)
     if needed > available and not is_low_rank(len(sample), search):
