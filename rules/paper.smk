@@ -118,7 +118,9 @@ rule write_report:
 rule record_provenance:
     """Record the config, the data and the software."""
     input:
-        data=plan["record_provenance"].reads_all("fetch_images.images", "read_table.dataset"),
+        data=plan["record_provenance"].reads_all(
+            "fetch_images.images", "encode_column.features", "read_table.dataset"
+        ),
         outdated=plan["record_provenance"].outdated,
     output:
         record="{name}.json",

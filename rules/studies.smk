@@ -1,8 +1,29 @@
 """A study of a user's table. Its kernel goes through the rules of spectra.smk."""
 
 
+rule encode_column:
+    """Turn one column of molecules, text or images into inputs, in one way."""
+    output:
+        features=CACHE / "encodings/{key}.npz",
+    log:
+        CACHE / "logs/encode_column/{key}.log",
+    conda:
+        plan["encode_column"].environment
+    threads: plan["encode_column"].threads
+    resources:
+        mem_mb=plan["encode_column"].memory,
+        runtime=plan["encode_column"].runtime,
+        gpu=plan["encode_column"].gpus,
+    params:
+        job=plan["encode_column"].params,
+    script:
+        "../scripts/encode_column.py"
+
+
 rule read_table:
     """Read and encode the user's file, whose checksum is in the key."""
+    input:
+        encodings=plan["read_table"].reads_all("encode_column.features"),
     output:
         dataset=CACHE / "datasets/{key}.npz",
     log:
@@ -10,7 +31,7 @@ rule read_table:
     group:
         plan["read_table"].group(SHARED)
     conda:
-        "../envs/eigenalign.yaml"
+        plan["read_table"].environment
     threads: plan["read_table"].threads
     resources:
         mem_mb=plan["read_table"].memory,

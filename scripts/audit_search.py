@@ -15,7 +15,7 @@ from eigenalign.study.choice import Choice
 
 
 def main(read: Files, write: Files, *, fold: int, **options: Any) -> None:
-    for proposer in ("fixed_kernels", "learned_kernel"):
+    for proposer in ("block_kernels", "fixed_kernels", "learned_kernel"):
         logging.getLogger(f"eigenalign.study.{proposer}").setLevel(logging.WARNING)
     search = Search(**options)
     choice = Choice.from_state(load_json(read.choice), search.device)

@@ -3,19 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-from eigenalign.data.store import check_unchanged
+from eigenalign.data.featurised import load_featurised
 from eigenalign.data.tables.roles import read_dataset
+from eigenalign.data.tables.survey import check_source
 from eigenalign.options import NewRows, Reading, Roles
 from eigenalign.pipeline.script import Files, progress, run
 
 
-def main(_: Files, write: Files, *, path: str, checksums: list[str], **how: Any) -> None:
+def main(read: Files, write: Files, *, path: str, checksums: list[str], **how: Any) -> None:
     progress("reading the table")
-    roles, reading = Roles(**how["roles"]), Reading(**how["reading"])
-    dataset = read_dataset(
-        Path(path), roles, reading, NewRows(**how["new_rows"]), kernel=how["kernel"]
-    )
-    check_unchanged([path], checksums)
+    options = Roles(**how["roles"]), Reading(**how["reading"]), NewRows(**how["new_rows"])
+    done = dict(map(load_featurised, read.encodings))
+    dataset = read_dataset(Path(path), *options, kernel=how["kernel"], done=done)
+    check_source(Path(path), checksums)
     dataset.save(write.dataset)
 
 

@@ -9,7 +9,7 @@ PACKAGE = ROOT / "src/eigenalign"
 # From the bottom up. Names on one line may import each other, unless they are kept APART.
 LAYERS = [
     {"errors", "limits", "notices"},
-    {"options"},
+    {"options", "extras"},
     {"core"},
     {"kernels"},
     {"encoders"},
@@ -18,7 +18,7 @@ LAYERS = [
     {"paper", "study"},
     {"estimators"},
     {"report"},
-    {"pipeline", "prediction", "comparison"},
+    {"pipeline", "prediction", "suggestion", "comparison"},
     {"flags"},
     {"cli"},
     {"__init__", "__main__"},

@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "errors": ["InputError"],
     "estimators": ["KernelRidgeCV", "KernelRidgeClassifierCV", "load"],
+    "estimators.representations": ["compare_representations"],
     "kernels.kernel": ["Kernel"],
     "core.spectrum": ["Spectrum", "decompose"],
     "core.targets": [

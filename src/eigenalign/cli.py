@@ -1,13 +1,16 @@
 """The command line. Each command imports what it needs, so that --help answers at once."""
 
+import logging
 import sys
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from eigenalign.errors import InputError
 from eigenalign.flags import parser
+from eigenalign.notices import counted
 from eigenalign.options import Reading, on_command_line
 
 
@@ -23,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         flags = vars(parser().parse_args(words[:split]))
         if flags["command"] == "study":
             flags["passed"] = words[split + 1 :]
-        with on_command_line():
+        with on_command_line(), _progress():
             return _COMMANDS[flags.pop("command")](**flags)
     except (InputError, OSError) as error:
         print(f"eigenalign: error: {error}", file=sys.stderr)
@@ -31,6 +34,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("eigenalign: stopped. The same command resumes the work.", file=sys.stderr)
         return 130
+
+
+@contextmanager
+def _progress() -> Iterator[None]:
+    """Show what the slow encoders are doing."""
+    log, handler = logging.getLogger("eigenalign.encoders"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
 
 
 def _init(folder: Path) -> int:
@@ -57,7 +72,17 @@ def _predict(study: Path, file: Path, out: Path, coverage: float, **reading: Any
 
     rows, notices = predict(study, file, out, Reading(**reading), coverage)
     _say([f"Note: {notice['message']}" for notice in notices])
-    print(f"Wrote {rows:,} predictions to {out}")
+    print(f"Wrote {counted(rows, 'prediction')} to {out}")
+    return 0
+
+
+def _suggest(study: Path, file: Path, out: Path, **flags: Any) -> int:
+    from eigenalign.suggestion import suggest
+
+    wishes = {name: flags.pop(name) for name in ("rows", "goal", "target", "seed")}
+    rows, notices = suggest(study, file, out, Reading(**flags), **wishes)
+    _say([f"Note: {notice['message']}" for notice in notices])
+    print(f"Wrote {counted(rows, 'row')} to {out}, best first")
     return 0
 
 
@@ -81,5 +106,6 @@ _COMMANDS: dict[str, Callable[..., int]] = {
     "init": _init,
     "study": _study,
     "predict": _predict,
+    "suggest": _suggest,
     "compare": _compare,
 }

@@ -1,7 +1,6 @@
 """The commands and their flags. A flag that is not given takes the default of its config key."""
 
 from argparse import SUPPRESS, ArgumentParser
-from dataclasses import MISSING
 from pathlib import Path
 from typing import Any
 
@@ -30,13 +29,10 @@ def parser() -> ArgumentParser:
     )
 
     predict = command("predict", "apply a study or a saved model to new rows")
-    predict.add_argument(
-        "study", type=Path, metavar="MODEL", help="a study's folder, or a saved model"
-    )
-    predict.add_argument("file", type=Path, metavar="FILE", help="the new rows")
-    predict.add_argument("--out", type=Path, required=True, metavar="CSV", help="where to write")
+    _applied(predict, "the new rows")
     predict.add_argument("--coverage", type=float, default=0.9, help="of the intervals (0.9)")
-    _add(predict, Reading)
+
+    _suggest(command("suggest", "pick the unlabelled rows that are most worth measuring next"))
 
     command(
         "run",
@@ -56,8 +52,26 @@ def parser() -> ArgumentParser:
     return top
 
 
+def _applied(command: ArgumentParser, rows: str) -> None:
+    add = command.add_argument
+    add("study", type=Path, metavar="MODEL", help="a study's folder, or a saved model")
+    add("file", type=Path, metavar="FILE", help=rows)
+    formats = "where to write: .csv, .tsv, .parquet, .xlsx or .jsonl"
+    add("--out", type=Path, required=True, metavar="FILE", help=formats)
+    _add(command, Reading)
+
+
+def _suggest(suggest: ArgumentParser) -> None:
+    _applied(suggest, "the candidates")
+    add, goals = suggest.add_argument, "lower the error, or find high or low targets (error)"
+    add("--rows", type=int, default=20, metavar="N", help="how many to pick (20)")
+    add("--goal", choices=("error", "max", "min"), default="error", help=goals)
+    add("--target", default=None, metavar="NAME", help="for max or min: which target or class")
+    add("--seed", type=int, default=0, metavar="N", help="fixes the draw among many rows (0)")
+
+
 def _study(study: ArgumentParser) -> None:
-    study.add_argument("file", metavar="FILE", help="delimited text, a workbook, Parquet or .npz")
+    study.add_argument("file", metavar="FILE", help="a table, or a folder of images by class")
     study.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
     study.add_argument("--cores", metavar="N", help="how many to use (all)")
     for group in GROUPS:
@@ -75,7 +89,6 @@ def _add(command: ArgumentParser, group: type[OptionGroup]) -> None:
             f"--{name}",
             type=int if option.kind is int else str,
             choices=option.choices or None,
-            required=default is MISSING,
             metavar=option.metavar,
             help=option.help + (f" ({default})" if isinstance(default, int) else ""),
             **several,

@@ -4,7 +4,7 @@ It loads no numerical library, so that --help answers at once.
 """
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import MISSING, dataclass, field, fields
@@ -14,6 +14,7 @@ from typing import Any, Self
 from eigenalign.errors import InputError
 from eigenalign.limits import LARGEST_VALUE
 
+KINDS = ("number", "category", "date", "text", "smiles", "image")
 _on_command_line = ContextVar("on_command_line", default=False)
 
 
@@ -25,6 +26,8 @@ class Option:
     help: str
     metavar: str | None = None
     several: bool = False
+    paired: bool = False
+    """Whether each value is KEY=VALUE. A config or a program may give a mapping instead."""
     choices: tuple[str, ...] = ()
     above: float | None = None
     least: float | None = None
@@ -65,7 +68,10 @@ class Roles(OptionGroup):
 
     target: Sequence[str] = option(MISSING, str, "what to predict", metavar="COL", several=True)
     group: str | None = option(
-        None, str, "rows with one value here are held out together", metavar="COL"
+        None,
+        str,
+        "rows with one value here are held out together; scaffold derives it from molecules",
+        metavar="COL",
     )
     time: str | None = option(
         None, str, "dates or numbers; later rows are predicted from earlier ones", metavar="COL"
@@ -80,6 +86,35 @@ class Roles(OptionGroup):
         several=True,
         argument="keep",
         argument_help="columns of a DataFrame to use though they look like identifiers",
+    )
+    kind: Any = option(
+        (),
+        str,
+        f"state what a column holds: {', '.join(KINDS)}",
+        metavar="COL=KIND",
+        several=True,
+        paired=True,
+        argument="kinds",
+        argument_help=f"a dict from a DataFrame's columns to what they hold: {', '.join(KINDS)}",
+    )
+    block: Any = option(
+        (),
+        str,
+        "give columns a kernel of their own: a,b,c or a range a:c or a pattern 'v1_*'",
+        metavar="NAME=COLS",
+        several=True,
+        paired=True,
+        argument="blocks",
+        argument_help="a dict from names to the columns that get a kernel of their own: a list of "
+        "names or of positions from 0, a slice, a range 'a:c' or a pattern 'v1_*'",
+    )
+    embed: Sequence[str] = option(
+        (),
+        str,
+        "add a pretrained model's features of the text or images, by its name or folder",
+        metavar="MODEL",
+        several=True,
+        argument="embed",
     )
     task: str = option(
         "auto", str, "what the target holds", choices=("auto", "regression", "classes")
@@ -245,7 +280,29 @@ def spelled(name: str, value: str | None = None) -> str:
         return f"--{name}" if value is None else f"--{name} {shlex.quote(value)}"
     declared = next(one for group in GROUPS for key, one, _ in group.declared() if key == name)
     argument = declared.argument or _OF_FIT.get(name, name)
+    if value is not None and declared.paired:
+        return f"{argument}={dict(pairs(name, value))!r}"
     return argument if value is None else f"{argument}={[value] if declared.several else value!r}"
+
+
+def listed(given: Any) -> list[Any]:
+    """The values of an option that takes several. A program may give None, or one alone."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [one for one in (given if several else [given]) if one is not None]
+
+
+def pairs(name: str, given: Any) -> list[tuple[str, Any]]:
+    """The keys and values of a `paired` option. Of the two, only a column's name may hold "="."""
+    if isinstance(given, Mapping):
+        return [(str(key), value) for key, value in given.items()]
+    found = []
+    for text in map(str, listed(given)):
+        key, _, value = text.rpartition("=") if name == "kind" else text.partition("=")
+        if not (key.strip() and value.strip()):
+            form = next(one.metavar for key, one, _ in Roles.declared() if key == name)
+            raise InputError(f"{spelled(name)} takes {form}, not {text!r}.")
+        found.append((key.strip(), value))
+    return found
 
 
 def _check(name: str, declared: Option, value: Any) -> None:

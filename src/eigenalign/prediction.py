@@ -1,7 +1,6 @@
 """Apply a stored model to the rows of another file."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,13 +8,11 @@ import pandas as pd
 from eigenalign.core.arrays import Array
 from eigenalign.core.targets import class_places
 from eigenalign.data.model import FittedModel, model_file
-from eigenalign.data.store import writing
 from eigenalign.data.tables.files import read_table
 from eigenalign.data.tables.matching import inputs
+from eigenalign.data.tables.output import check_output, write_table
 from eigenalign.data.tables.survey import survey
-from eigenalign.encoders.cells import Cells
-from eigenalign.encoders.spelling import is_value
-from eigenalign.errors import InputError
+from eigenalign.data.tables.table import Table
 from eigenalign.notices import Notice, counted
 from eigenalign.options import Reading
 
@@ -23,33 +20,44 @@ from eigenalign.options import Reading
 def predict(
     source: Path, file: Path, out: Path, reading: Reading, coverage: float
 ) -> tuple[int, list[Notice]]:
-    """Write the file's columns and the predictions as CSV. Returns the rows and any notices."""
+    """Write the file's columns and the predictions. Returns the rows and any notices."""
+    model, table = opened(source, file, out, reading)
+    shown, notices = predicted(model, table, np.arange(len(table.frame)), coverage)
+    write_table(out, shown)
+    return len(shown), table.notices + notices
+
+
+def opened(source: Path, file: Path, out: Path, reading: Reading) -> tuple[FittedModel, Table]:
+    """The model and the new rows, once it is clear that `out` can be written."""
     stored = model_file(source)
     survey(file)
-    if out.exists() and (out.samefile(file) or out.samefile(stored)):
-        raise InputError(f"--out would overwrite {out}. Name another file.")
+    check_output(out, file, stored)
     model = FittedModel.load(stored)
-    table = read_table(file, reading, [column.name for column in model.schema.used])
-    features, _, notices = model.schema.encode(
-        Cells(table.frame, table.reading), inputs(table, model)
-    )
-    added = _predictions(model, features, coverage)
-    if not all(np.isfinite(values).all() for values in added.values() if values.dtype == float):
+    return model, read_table(file, reading, [column.name for column in model.schema.used])
+
+
+def predicted(
+    model: FittedModel, table: Table, rows: Array, coverage: float
+) -> tuple[pd.DataFrame, list[Notice]]:
+    """Some sorted `rows` of the table, with the columns that the model adds."""
+    cells, notices = table.cells[rows], list[Notice]()
+    batches = model.schema.batches(cells, inputs(table, model), notices)
+    added = pd.concat([_added(model, features, coverage) for features in batches])
+    if not np.isfinite(added.select_dtypes(float)).all(axis=None):
         message = f"The study has too few rows for {coverage:.0%} intervals, so they are infinite."
         notices.append(Notice(code="few_rows", message=message))
-
     if model.familiarity:
-        added["unfamiliar"] = model.unfamiliar(features)
         notices += _unfamiliar(added["unfamiliar"], model)
-
-    shown = table.frame.drop(columns=[name for block in table.blocks.values() for name in block])
+    hidden = [name for block in table.blocks.values() for name in block]
+    shown = cells.frame.drop(columns=hidden)
+    shown = shown.drop(columns=[name for name in shown.columns if cells.is_nested(name)])
     shown = shown.rename(columns={name: f"{name} (input)" for name in added})
-    shown = pd.concat([shown, pd.DataFrame(added, shown.index)], axis=1)
-    for name in shown.select_dtypes(exclude="number"):
-        shown[name] = shown[name].astype(object).map(_as_text)
-    with writing(out) as stream:
-        shown.rename(columns=_as_text).to_csv(stream, index=False)
-    return len(shown), table.notices + notices
+    return pd.concat([shown, added.set_axis(shown.index)], axis=1), notices
+
+
+def _added(model: FittedModel, features: Array, coverage: float) -> pd.DataFrame:
+    marks = {"unfamiliar": model.unfamiliar(features)} if model.familiarity else {}
+    return pd.DataFrame(_predictions(model, features, coverage) | marks)
 
 
 def _predictions(model: FittedModel, features: Array, coverage: float) -> dict[str, Array]:
@@ -79,9 +87,3 @@ def _unfamiliar(marks: Array, model: FittedModel) -> list[Notice]:
         f"{'probabilities' if model.classes else 'intervals'} {doubt}."
     )
     return [Notice(code="unfamiliar", message=message)]
-
-
-def _as_text(cell: Any) -> Any:
-    """An apostrophe keeps a spreadsheet from running a cell as a formula."""
-    risky = isinstance(cell, str) and len(cell) > 1 and cell[0] in "=+-@\t\r"
-    return f"'{cell}" if risky and not is_value(cell) else cell

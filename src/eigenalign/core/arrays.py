@@ -111,6 +111,14 @@ def threads_for(rows: int) -> AbstractContextManager[object]:
     return threadpool_limits(1 if rows <= 2000 else None, "blas")  # type: ignore[no-any-return]
 
 
+def available_threads() -> int:
+    """As many as BLAS may use, which is how a scheduler or a user limits a job."""
+    from threadpoolctl import threadpool_info
+
+    libraries = [library for library in threadpool_info() if library["user_api"] == "blas"]
+    return min((int(library["num_threads"]) for library in libraries), default=1)
+
+
 def by_rows(block: Callable[[slice], Array], a: Array, width: int, length: int) -> Array:
     """A matrix (len(a), `width`) on the device of `a`, from a `block` for each `length` rows.
 
@@ -127,11 +135,9 @@ def by_rows(block: Callable[[slice], Array], a: Array, width: int, length: int) 
         for rows in parts:
             fill(rows)
         return matrix
-    from threadpoolctl import ThreadpoolController
+    from threadpoolctl import threadpool_limits
 
-    blas = ThreadpoolController().select(user_api="blas")
-    count = min((library["num_threads"] for library in blas.info()), default=1)
-    with blas.limit(limits=1), ThreadPoolExecutor(count) as threads:
+    with ThreadPoolExecutor(available_threads()) as threads, threadpool_limits(1, "blas"):
         list(threads.map(fill, parts))
     return matrix
 

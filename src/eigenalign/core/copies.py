@@ -34,17 +34,19 @@ def replicate_units(twins: Array, originals: Array, targets: Array) -> Array | N
     return np.arange(len(twins)) if mixed.sum() >= _MIXED * (sizes > 1).sum() else None
 
 
-def near_copies(features: Array, targets: Array) -> Array | None:
+def near_copies(features: Array, targets: Array, scaled: Array = False) -> Array | None:
     """For distinct rows, a number that each shares with its rounded or jittered copies.
 
     A copy shows as a leap in the distances to a row's neighbours, in inputs and targets together.
     Among random points in D dimensions, the j-th is r times as far as the next with chance
-    r^(j D). The result is None unless leaps are far commoner than that.
+    r^(j D). The result is None unless leaps are far commoner than that. The inputs in the
+    mask `scaled` are on one scale already.
     """
     count = len(features)
     if count < 2 * _FEWEST_ORIGINALS:
         return None
-    places, distances = _neighbours(np.hstack([_standard(features), _standard(targets)]))
+    inputs = np.where(scaled, features, _standard(features))
+    places, distances = _neighbours(np.hstack([inputs, _standard(targets)]))
     leaps = distances[:, :-1] < _LEAP * distances[:, 1:]
     copied = leaps.any(axis=1)
     doubling = np.median(distances[:, _NEIGHBOURS // 2 - 1] / distances[:, -1])  # 2^(-1/D)

@@ -16,6 +16,7 @@ from eigenalign.core.forward import Forward
 from eigenalign.core.grouping import batches
 from eigenalign.core.kernel_like import KernelLike
 from eigenalign.core.sample import Sample
+from eigenalign.limits import LARGEST_VALUE
 
 REFERENCE_ROWS = 2000
 _DOUBTFUL, _EXCESSIVE = 0.015, 0.01  # the shares of fresh rows that each test may mark
@@ -40,9 +41,13 @@ class Familiarity:
 
     @classmethod
     def of(
-        cls, kernel: KernelLike, ridge: float, sample: Sample, rows: Array
+        cls, kernel: KernelLike, ridge: float, sample: Sample, rows: Array, ranged: Array = True
     ) -> tuple[Self, Array]:
-        """From the reference `rows`; and their own doubts (c,), each with its unit held out."""
+        """From the reference `rows`; and their own doubts (c,), each with its unit held out.
+
+        Only the inputs in the mask `ranged` have a range. A fingerprint's are mostly 0, and nearly
+        every new molecule would pass one.
+        """
         reference = sample[rows]
         centres = kernel.centres(reference)
         matrix = kernel.against(reference.features, centres)
@@ -51,7 +56,7 @@ class Familiarity:
         doubts = _held_out_doubts(whitening, reference.validation.units)
         even = np.ptp(diagonal) <= 1e-6 * diagonal.max()
         own_value = diagonal.mean() if even else np.nan
-        lows, highs, usual_excess = _ranges(sample)
+        lows, highs, usual_excess = _ranges(sample, ranged)
         usual_doubt = _upper(doubts, _DOUBTFUL) * (1 + 1e-6)
         if not kernel.takes_features:
             usual_excess, doubts = np.inf, doubts if even else np.ones(len(rows))
@@ -104,11 +109,13 @@ def _held_out_doubts(whitening: Array, units: Array) -> Array:
     return doubts
 
 
-def _ranges(sample: Sample) -> tuple[Array, Array, float]:
+def _ranges(sample: Sample, ranged: Array) -> tuple[Array, Array, float]:
     """Each input's ends, and the excess that few training rows pass when they are held out."""
     features, validation = sample.features, sample.validation
     lows, highs, excesses = features.min(axis=0), features.max(axis=0), np.zeros(len(sample))
-    for place, column in enumerate(features.T):
+    lows, highs = np.where(ranged, lows, -LARGEST_VALUE), np.where(ranged, highs, LARGEST_VALUE)
+    for place in np.flatnonzero(highs < LARGEST_VALUE):
+        column = features[:, place]
         if isinstance(validation, Forward) and np.array_equal(column, validation.times):
             highs[place] += validation.horizon
         elif ((column > lows[place]) & (column < highs[place])).any():  # it is no indicator

@@ -27,6 +27,8 @@ class Stream(IntEnum):
     PATCHES = 16
     EXPLAINED_ROWS = 17
     CERTIFIED_ROWS = 18
+    COMPARED_ROWS = 19
+    CANDIDATES = 20
 
     def generator(self, seed: int, *branch: int) -> np.random.Generator:
         """This purpose's numbers. A `branch`, such as a repeat, has numbers of its own."""

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Any, Self
 
 import numpy as np
 
@@ -38,12 +38,17 @@ class Archive:
                 f"Save it with the arrays {', '.join(names)}."
             )
 
-    def shape(self, name: str) -> tuple[int, ...]:
-        """An array's shape, from its header alone."""
+    def header(self, name: str) -> tuple[tuple[int, ...], np.dtype[Any]]:
+        """An array's shape and type, without reading it."""
         with self._opened(name) as stream:
-            if np.lib.format.read_magic(stream)[0] == 1:
-                return np.lib.format.read_array_header_1_0(stream)[0]
-            return np.lib.format.read_array_header_2_0(stream)[0]
+            first = np.lib.format.read_magic(stream)[0] == 1
+            read = (
+                np.lib.format.read_array_header_1_0
+                if first
+                else np.lib.format.read_array_header_2_0
+            )
+            shape, _, dtype = read(stream)
+        return shape, dtype
 
     def __getitem__(self, name: str) -> Array:
         with self._opened(name) as stream:

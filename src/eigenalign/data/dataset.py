@@ -7,11 +7,11 @@ from typing import Any, Self
 from eigenalign.core.arrays import Array
 from eigenalign.core.sample import Sample
 from eigenalign.data.samples import load_sample, save_sample
-from eigenalign.data.store import File, load_arrays, packed, unpacked
+from eigenalign.data.store import File, described, load_arrays, load_description
 from eigenalign.encoders.schema import Schema
 from eigenalign.notices import Notice
 
-_PLAIN = ("targets", "classes", "header", "roles", "notices", "new_row")
+_PLAIN = ("targets", "classes", "header", "roles", "notices", "new_row", "blocks", "matrices")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,9 @@ class Dataset:
     notices: list[Notice] = field(default_factory=list)
     new_row: dict[str, Any] = field(default_factory=lambda: {"new_row": "row"})
     """What the sample's validation takes a new row to be, as summary.json says it."""
+    blocks: dict[str, list[str]] = field(default_factory=dict)
+    matrices: dict[str, list[str]] = field(default_factory=dict)
+    """The columns of each block that the user stated, and of each matrix in the file."""
 
     def __getitem__(self, rows: Array) -> Self:
         values = {name: column[rows] for name, column in self.values.items()}
@@ -60,14 +63,13 @@ class Dataset:
         plain = {name: getattr(self, name) for name in _PLAIN}
         plain |= {"schema": self.schema.state(), "values": list(self.values)}
         values = {f"values_{place}": one for place, one in enumerate(self.values.values())}
-        save_sample(path, self.sample, ids=self.ids, description=packed(plain), **values)
+        save_sample(path, self.sample, ids=self.ids, **described(plain), **values)
 
     @classmethod
     def load(cls, path: File) -> Self:
-        arrays = load_arrays(path, "ids", "description")
-        plain = unpacked(arrays["description"])
+        plain = load_description(path)
         keys = {name: f"values_{place}" for place, name in enumerate(plain["values"])}
-        arrays |= load_arrays(path, "ids", *keys.values())
+        arrays = load_arrays(path, "ids", *keys.values())
         return cls(
             load_sample(path),
             Schema.from_state(plain["schema"]),

@@ -17,12 +17,19 @@ from eigenalign.core.patches import Patches
 from eigenalign.core.probabilities import Calibration
 from eigenalign.core.targets import class_places
 from eigenalign.data.migrations import migrated
-from eigenalign.data.store import File, load_arrays, packed, reading, save_arrays, unpacked
+from eigenalign.data.store import (
+    File,
+    described,
+    load_arrays,
+    load_description,
+    reading,
+    save_arrays,
+)
 from eigenalign.encoders.schema import Schema
 from eigenalign.errors import InputError
 from eigenalign.kernels.kernel import Kernel
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # The parts that are arrays: what their names start with in the file, and their type.
 _PARTS: dict[str, tuple[str, Any]] = {
     "expansion": ("", Expansion),
@@ -131,7 +138,7 @@ class FittedModel:
             if getattr(self, part)
             for name, array in vars(getattr(self, part)).items()
         }
-        save_arrays(Path(path).expanduser(), description=packed(description), **arrays)
+        save_arrays(Path(path).expanduser(), **described(description), **arrays)
 
     @classmethod
     def load(cls, path: File) -> Self:
@@ -140,8 +147,8 @@ class FittedModel:
         arrays = load_arrays(file)
         if "description" not in arrays:
             raise InputError(f"{file} is not a model. Name a saved model, or a study's folder.")
+        plain = load_description(file)
         with reading(file):
-            plain = unpacked(arrays["description"])
             newer = plain["format_version"] > FORMAT_VERSION
         if newer:
             raise InputError(f"A newer eigenalign wrote {file}. Upgrade to read it.")

@@ -9,7 +9,6 @@ import pandas as pd
 from eigenalign.core import copies
 from eigenalign.core.arrays import Array
 from eigenalign.core.forward import FEWEST_TIMES, Forward, first_origin
-from eigenalign.core.sample import Sample
 from eigenalign.core.validation import FOLDS, Validation
 from eigenalign.data.dataset import Dataset
 from eigenalign.encoders.cells import Cells
@@ -128,7 +127,7 @@ def _by_repeats(
     """The validation, what it makes a new row, and what the user should know."""
     sample = dataset.sample
     twins, count = sample.validation.twins, sample.validation.repeats
-    near = None if kernel or repeats == "replicates" else _near_copies(sample)
+    near = None if kernel or repeats == "replicates" else _near_copies(dataset)
     parted = np.arange(len(sample)) if repeats == "replicates" else None
     if count and repeats == "auto" and near is None:
         parted = copies.replicate_units(twins, sample.validation.originals, sample.targets)
@@ -156,9 +155,11 @@ def _by_repeats(
     return validation, "setting" if parted is None else "replicate", notices
 
 
-def _near_copies(sample: Sample) -> Array | None:
+def _near_copies(dataset: Dataset) -> Array | None:
     """A number for each set of twins."""
+    sample, scaled = dataset.sample, ~dataset.schema.inputs_of("numbers")
     firsts = np.unique(sample.validation.twins, return_index=True)[1]
     if len(firsts) > copies.MOST_ROWS:
         return None
-    return copies.near_copies(sample.features[firsts], sample.targets[firsts, :_COMPARED_TARGETS])
+    targets = sample.targets[firsts, :_COMPARED_TARGETS]
+    return copies.near_copies(sample.features[firsts], targets, scaled)

@@ -16,6 +16,7 @@ from eigenalign.core.arrays import Array, to_numpy
 from eigenalign.errors import InputError
 
 File = str | Path
+_ARRAY = "\0array"  # no name of a user's is this
 
 
 @contextmanager
@@ -96,14 +97,28 @@ def load_arrays(path: File, *names: str) -> dict[str, Array]:
         return {name: archive[name] for name in archive.files if not names or name in names}
 
 
-def packed(value: Any) -> Array:
-    """Plain values as an array of bytes, which can lie beside other arrays in an .npz file."""
-    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+def described(value: Any) -> dict[str, Array]:
+    """Plain values as the array "description", and any arrays among them as further ones."""
+    arrays: dict[str, Array] = {}
+
+    def set_apart(array: Array) -> dict[str, str]:
+        arrays[name := f"described_{len(arrays)}"] = array
+        return {_ARRAY: name}
+
+    text = json.dumps(value, default=set_apart)
+    return {"description": np.frombuffer(text.encode(), np.uint8)} | arrays
 
 
-def unpacked(array: Array) -> Any:
-    """The values that `packed` was given."""
-    return json.loads(array.tobytes())
+def load_description(path: File) -> Any:
+    """What `described` was given, from an .npz file."""
+
+    def restored(entry: dict[str, Any]) -> Any:
+        name = entry.get(_ARRAY)
+        return load_arrays(path, name)[name] if len(entry) == 1 and isinstance(name, str) else entry
+
+    stored = load_arrays(path, "description")
+    with reading(path):
+        return json.loads(stored["description"].tobytes(), object_hook=restored)
 
 
 def checksum(path: File) -> str:

@@ -1,6 +1,10 @@
 """Read a column as numbers, dates or labels. A spelling with two meanings is never guessed at."""
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,8 +21,26 @@ _UNIT = r"^[-+\d.,]+ ?(?P<unit>[A-Za-z°μ][A-Za-z°μ/]*[23]?)$"
 class Cells:
     """Each method returns an array with an entry for each row of `frame`."""
 
-    def __init__(self, frame: pd.DataFrame, reading: Reading) -> None:
-        self.frame, self._reading = frame, reading
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        reading: Reading,
+        folder: Path = Path(),
+        matrices: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        """Paths in the cells count from `folder`. `matrices` has the columns of each matrix."""
+        self.frame, self.folder = frame, folder
+        self._reading, self._matrices = reading, matrices or {}
+
+    def __getitem__(self, rows: Any) -> "Cells":
+        """Some rows, by a slice or by their sorted places."""
+        if np.ndim(rows) and len(rows) == len(self):
+            return self
+        return Cells(self.frame.iloc[rows], self._reading, self.folder, self._matrices)
+
+    def with_texts(self, name: str, texts: Sequence[str]) -> "Cells":
+        """The same rows, with these texts as their one column."""
+        return Cells(pd.DataFrame({name: texts}, self.frame.index), self._reading, self.folder)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -30,7 +52,45 @@ class Cells:
         return f"{cell!r} in column {name!r}, row {self.frame.index[place]}"
 
     def is_text(self, name: str) -> bool:
-        return self.frame[name].dtype.kind not in "biufmM"
+        return self.frame[name].dtype.kind not in "biufmM" and not self.is_nested(name)
+
+    def is_nested(self, name: str) -> bool:
+        """Whether the cells hold lists or records."""
+        column = self.frame[name]
+        if column.dtype.kind != "O" or isinstance(column.dtype, pd.StringDtype):
+            return False
+        return any(
+            isinstance(cell, list | tuple | dict | np.ndarray) for cell in column.dropna()[:1]
+        )
+
+    def matrix(self, name: str) -> Array:
+        """The rows of a file's matrix or of a column of lists, with NaN where they are empty."""
+        if name not in self.frame:
+            return self.frame[list(self._matrices[name])].to_numpy(float)
+        column = self.frame[name]
+        lengths = np.array([len(c) if pd.api.types.is_list_like(c) else 0 for c in column])
+        width, cure = lengths[(lengths > 0).argmax()], "Give each row as many numbers, or drop it."
+        if (uneven := (lengths > 0) & (lengths != width)).any():
+            raise InputError(f"{self.cite(name, uneven)} is not a list of {width:,}. {cure}")
+        try:
+            rows = [np.array(c.tolist() if isinstance(c, np.ndarray) else c, float).ravel()
+                    for c in column[lengths > 0]]  # fmt: skip
+            values = np.full((len(column), len(rows[0])), np.nan)
+            values[lengths > 0] = rows
+        except (TypeError, ValueError, IndexError):
+            raise InputError(f"{name!r} does not hold lists of numbers. {cure}") from None
+        return values
+
+    def texts(self, name: str) -> "pd.Series[str]":
+        """The cells as they were written, and "" where they are empty."""
+        text = self.frame[name].astype("str").fillna("").str.strip()
+        return text.mask(text.str.lower().isin(spelling.EMPTY), "")
+
+    def first_texts(self, name: str, count: int) -> list[str]:
+        """Those of up to `count` filled cells, from near the top."""
+        head = self.frame[name].iloc[: 50 * count].dropna().tolist()
+        texts = (cell.strip() for cell in head if isinstance(cell, str))
+        return list(islice((text for text in texts if text.lower() not in spelling.EMPTY), count))
 
     def filled(self, name: str) -> Array:
         """False where a column of numbers or dates says that it has none."""
@@ -117,7 +177,7 @@ class Cells:
 
     @cached_property
     def _marks_in_file(self) -> set[str]:
-        head, marks = Cells(self.frame.iloc[:_EVIDENCE_ROWS], self._reading), set()
+        head, marks = self[:_EVIDENCE_ROWS], set()
         for name in filter(head.is_text, head.frame.columns):
             if head.share_of_numbers(name) > 0.5:
                 marks |= _marks(*_spellings(head._text(name))[1:])

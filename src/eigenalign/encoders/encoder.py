@@ -1,12 +1,23 @@
 """How one column becomes numbers, learned from the training rows and kept for new ones."""
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from eigenalign.core.arrays import Array
 from eigenalign.encoders.cells import Cells
 from eigenalign.notices import Notice, counted
+
+Style = Literal["numbers", "scaled", "counts", "spanned"]
+"""Inputs in any units; on one scale; a fingerprint; or coordinates for the spanned kernel."""
+
+
+class Part(NamedTuple):
+    """Some of a column's inputs, which get a kernel of their own."""
+
+    label: str
+    width: int
+    style: Style
 
 
 @dataclass(frozen=True)
@@ -18,16 +29,22 @@ class Encoder(ABC):
     by_kind: ClassVar[dict[str, type["Encoder"]]] = {}
     kind: ClassVar[str]
 
-    def __init_subclass__(cls, kind: str) -> None:
-        cls.kind, Encoder.by_kind[kind] = kind, cls
+    def __init_subclass__(cls, kind: str | None = None) -> None:
+        if kind:
+            cls.kind, Encoder.by_kind[kind] = kind, cls
 
     @classmethod
-    @abstractmethod
     def recognise(cls, cells: Cells, name: str, *, keep: bool) -> "Encoder | None":
         """The column's fitted encoder, or None if it is not of this kind.
 
         With `keep`, it is not taken for an identifier or free text.
         """
+        return None
+
+    @classmethod
+    def stated(cls, cells: Cells, name: str) -> "Encoder":
+        """The fitted encoder of a column that the user says is of this kind."""
+        raise NotImplementedError
 
     @abstractmethod
     def read(self, cells: Cells, name: str) -> tuple[Array, list[Notice]]:
@@ -48,6 +65,11 @@ class Encoder(ABC):
         """What is done to the column, in words."""
 
     @property
+    def parts(self) -> list[Part]:
+        """How its inputs divide, if the column is a block of its own."""
+        return []
+
+    @property
     def learns(self) -> bool:
         """Whether `fit` makes a difference to the inputs."""
         return False
@@ -65,14 +87,22 @@ class Encoder(ABC):
         """What the column was taken for."""
         return self.kind
 
+    def fields(self) -> dict[str, Any]:
+        """What `from_fields` needs, as plain values and arrays."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def from_fields(cls, **fields: Any) -> "Encoder":
+        return cls(**fields)
+
     def state(self) -> dict[str, Any]:
-        """What `from_state` needs, as plain values."""
-        return {"kind": self.kind} | asdict(self)
+        """The fields and the kind."""
+        return {"kind": self.kind} | self.fields()
 
     @staticmethod
     def from_state(state: dict[str, Any]) -> "Encoder":
-        fields = {name: value for name, value in state.items() if name != "kind"}
-        return Encoder.by_kind[state["kind"]](**fields)
+        given = {name: value for name, value in state.items() if name != "kind"}
+        return Encoder.by_kind[state["kind"]].from_fields(**given)
 
 
 def about_cells(cells: Cells, name: str, where: Array, code: str, what: str) -> list[Notice]:

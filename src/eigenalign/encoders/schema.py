@@ -6,15 +6,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from eigenalign.core.arrays import Array
+from eigenalign.core.arrays import Array, slices
 from eigenalign.encoders.cells import Cells
-from eigenalign.encoders.encoder import Encoder
+from eigenalign.encoders.encoder import Encoder, Part, Style
+from eigenalign.encoders.featuriser import Featurised
 from eigenalign.encoders.kinds import KINDS
-from eigenalign.encoders.kinds.number import Number
 from eigenalign.errors import InputError
 from eigenalign.limits import MOST_CELLS
 from eigenalign.notices import Notice
 from eigenalign.options import spelled
+
+_BATCH_CELLS = 20_000_000
 
 
 class Encoded(NamedTuple):
@@ -36,19 +38,21 @@ class Schema:
         cls,
         cells: Cells,
         names: Sequence[str],
-        keep: Collection[str] = (),
-        numbers: Collection[str] = (),
+        keep: Collection[str],
+        kinds: Mapping[str, str],
+        ready: Mapping[str, Encoder],
     ) -> Self:
-        """Learn the columns `names`. Those among `numbers` are used whatever they look like.
+        """Learn the columns `names`, but for those whose encoders are `ready`.
 
-        A table's only input is always kept.
+        One among `kinds` is of that kind whatever it looks like. A table's only input is kept.
         """
-        columns = [
-            Number.of(name, cells.numbers(name))
-            if name in numbers
-            else _recognised(cells, name, keep=len(names) == 1 or name in keep)
-            for name in names
-        ]
+
+        def encoder(name: str) -> Encoder:
+            if name in kinds:
+                return KINDS[kinds[name]].stated(cells, name)
+            return _recognised(cells, name, keep=len(names) == 1 or name in keep)
+
+        columns = [ready.get(name) or encoder(name) for name in names]
         if not any(column.width for column in columns):
             reasons = "".join(f" {c.name!r} is {c.description}." for c in columns[:5])
             raise InputError(
@@ -79,7 +83,15 @@ class Schema:
         for column in self.used:
             yield column, slice(start, start := start + column.width)
 
-    def encode(self, cells: Cells, names: Sequence[str] = ()) -> Encoded:
+    def inputs_of(self, *styles: Style) -> Array:
+        """True for each input of these styles, shape (p,)."""
+        parts = (c.parts or [Part("", c.width, "numbers")] for c in self.used)
+        every = [part for some in parts for part in some]
+        return np.repeat([part.style in styles for part in every], [part.width for part in every])
+
+    def encode(
+        self, cells: Cells, names: Sequence[str] = (), ready: Mapping[str, Featurised] | None = None
+    ) -> Encoded:
         """The inputs of all rows. `names` are what the used columns are called in `cells`."""
         width = sum(column.width for column in self.columns)
         if width * len(cells) > MOST_CELLS:
@@ -90,12 +102,26 @@ class Schema:
         encoded = Encoded(np.empty((len(cells), width)), {}, [])
         names = names or [column.name for column in self.used]
         for (column, span), name in zip(self.spans(), names, strict=True):
-            values, notices = column.read(cells, name)
+            done = (ready or {}).get(name)
+            values, notices = (done.values, done.notices) if done else column.read(cells, name)
             encoded.features[:, span] = column.transform(values)
             encoded.notices.extend(notices)
             if column.learns:
                 encoded.values[column.name] = values
         return encoded
+
+    def batches(self, cells: Cells, names: Sequence[str], notices: list[Notice]) -> Iterator[Array]:
+        """The inputs of any number of new rows, some at a time. `notices` grows on the way."""
+        columns = list(zip(self.used, names, strict=True))
+        whole = {name: one.read(cells, name) for one, name in columns if not one.parts}
+        notices += [notice for _, found in whole.values() for notice in found]
+        for part in slices(len(cells), max(1, _BATCH_CELLS // sum(c.width for c in self.used))):
+            inputs = []
+            for column, name in columns:
+                values, found = column.read(cells[part], name) if column.parts else whole[name]
+                notices += [notice for notice in found if notice not in notices]
+                inputs.append(column.transform(values if column.parts else values[part]))
+            yield np.hstack(inputs, dtype=float)
 
     def relearned(self, features: Array, values: Mapping[str, Array], rows: Array) -> Array:
         """The `features` as they would be had the encoders learned from `rows` alone."""
@@ -106,17 +132,19 @@ class Schema:
                 features[:, span] = column.fit(own[rows]).transform(own)
         return features
 
-    def set_aside(self) -> list[Notice]:
-        """A notice for each column that varies and is not used."""
-        return [
-            Notice(
-                code="set_aside",
-                message=f"Set aside {column.name!r} ({column.description}); "
-                f"{spelled('keep', column.name)} uses it.",
-            )
-            for column in self.columns
-            if column.description in ("identifier", "free text")
-        ]
+    def notices(self, guessed: Collection[str]) -> Iterator[Notice]:
+        """One for each column that varies and is not used, and for each `guessed` kind."""
+        for column in self.columns:
+            name, taken = column.name, column.description
+            if taken in ("identifier", "free text"):
+                message = f"Set aside {name!r} ({taken}); {spelled('keep', name)} uses it."
+                yield Notice(code="set_aside", message=message)
+            elif name in guessed:
+                message = (
+                    f"Read {name!r} as {taken}: {column.treatment}. {spelled('kind')} states "
+                    "another kind."
+                )
+                yield Notice(code="column_kind", message=message)
 
 
 def _recognised(cells: Cells, name: str, *, keep: bool) -> Encoder:

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Mapping
 from dataclasses import field, make_dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -49,14 +50,23 @@ def as_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
-def as_plain(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments as JSON's values. Kernels that are code, and a random state, are left out."""
+def as_plain(arguments: Mapping[str, Any], columns: int) -> dict[str, Any]:
+    """The arguments as JSON's values. Kernels that are code, and a random state, are left out.
+
+    A slice becomes the positions that it takes among so many `columns`.
+    """
 
     def plain(value: Any) -> Any:
         if isinstance(value, Kernel) and value.storable:
             return value.arguments()
         if callable(value) or isinstance(value, np.random.RandomState):
             return None
+        if isinstance(value, Mapping):
+            return {str(key): plain(item) for key, item in value.items()}
+        if isinstance(value, slice):
+            return plain(range(*value.indices(columns)))
+        if isinstance(value, PathLike):
+            return str(value)
         if np.iterable(value) and not isinstance(value, str):
             return [item for item in map(plain, value) if item is not None]
         return value.item() if isinstance(value, np.generic) else value
@@ -72,4 +82,7 @@ def from_plain(arguments: Mapping[str, Any]) -> dict[str, Any]:
             return [rebuilt(item) for item in value] if value else ()
         return Kernel(**value) if isinstance(value, dict) else value
 
-    return {argument: rebuilt(value) for argument, value in arguments.items()}
+    return {
+        argument: value if isinstance(value, dict) and argument != "kernel" else rebuilt(value)
+        for argument, value in arguments.items()
+    }

@@ -21,14 +21,16 @@ from sklearn.utils.validation import (
 from eigenalign.core.arrays import Array, floats
 from eigenalign.core.sample import Sample
 from eigenalign.data.dataset import Dataset
-from eigenalign.data.frames import encode_array, encode_frame
+from eigenalign.data.frames import as_table, encode_array, encode_frame
+from eigenalign.data.inputs import SCAFFOLD, scaffold_labels
 from eigenalign.data.model import FittedModel
 from eigenalign.data.new_rows import group_codes, validated
 from eigenalign.data.store import File
 from eigenalign.errors import InputError
 from eigenalign.estimators import arguments, inputs
-from eigenalign.options import Goal, NewRows, Reading, Search
-from eigenalign.study.entries import takes_features
+from eigenalign.options import Goal, NewRows, Reading, Roles, Search
+from eigenalign.study import next_rows
+from eigenalign.study.entries import is_designed, takes_features
 from eigenalign.study.findings import Findings
 from eigenalign.study.importance import MOST_COLUMNS, importance
 from eigenalign.study.run import Study, run_study
@@ -69,6 +71,18 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
         """True for each row beyond what training covered, as about 2% of fresh rows are."""
         features = self._features(X)
         return self._completed().unfamiliar(features)
+
+    def suggest(self, X: Any, rows: int = 20, goal: str = "error", target: Any = None) -> Array:
+        """The positions of the rows of X that are most worth measuring next, best first.
+
+        The `goal` "error" picks a varied batch that should lower the error most. "max" and "min"
+        pick the most promising rows; `target` says for which target or class, if there are several.
+        """
+        features, model = self._features(X), self._completed()
+        place = next_rows.check(model, rows, goal, target)
+        seed = arguments.as_options(self.get_params(deep=False))["seed"]
+        places = next_rows.surveyed(len(features), goal, seed)
+        return places[next_rows.picks(model, [features[places]], rows, goal, place)]
 
     @property
     def feature_importances_(self) -> Array:
@@ -112,14 +126,19 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
         given = self.get_params(deep=False)
         options = arguments.as_options(given)
         search = Search.among(options)
+        roles, reading = Roles.among(options | {"target": ()}), Reading.among(options)
         if isinstance(X, pd.DataFrame) and takes_features(search):
             validate_data(self, X, skip_check_array=True)
-            schema, encoded = encode_frame(X, Reading.among(options), options["keep"])
-            header = [column.name for column in schema.columns]
+            table, guess = as_table(X, reading), not is_designed(search)
+            schema, encoded, blocks = encode_frame(table, roles, search.device, guess=guess)
+            header = table.names
+            if isinstance(groups, str) and groups == SCAFFOLD:
+                groups = scaffold_labels(table.cells, schema)
         else:
-            (schema, encoded), header = encode_array(inputs.numbers(self, X, reset=True)), []
+            schema, encoded, blocks = encode_array(inputs.numbers(self, X, reset=True), roles)
+            header = []
         codes, unnamed = (None, []) if groups is None else group_codes(column_or_1d(groups))
-        features, notices = encoded.features, unnamed + schema.set_aside() + encoded.notices
+        features, notices = encoded.features, unnamed + encoded.notices
         inputs.warn(notices)
         check_consistent_length(features, targets)
         if features.shape[0] != features.shape[1] and not takes_features(search):
@@ -130,17 +149,17 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
         values = {name: column[sample.rows] for name, column in encoded.values.items()}
         dataset = Dataset(sample, schema, sample.rows, names, classes, values, header, {}, notices)
         dataset = validated(
-            dataset,
+            replace(dataset, blocks=blocks),
             NewRows.among(options),
             None if codes is None else codes[sample.rows],
-            inputs.times(X, time, Reading.among(options), len(features), sample.rows),
+            inputs.times(X, time, reading, len(features), sample.rows),
             kernel=not takes_features(search),
         )
 
         study = run_study(dataset, search := deepcopy(search))
         self._study = partial(run_study, dataset, search, choice=study.choice, local=study.local)
         model = study.model(brief=True)
-        record["arguments"] = arguments.as_plain(given)
+        record["arguments"] = arguments.as_plain(given, len(schema.columns))
         self._adopt(replace(model, record=model.record | record))
 
     def _adopt(self, model: FittedModel) -> None:

@@ -26,7 +26,7 @@ from eigenalign.options import Reading
 
 def numbers(estimator: Any, X: Any, *, reset: bool) -> Array:
     """X as a dense array of finite numbers. A fit, with `reset`, gets a copy of its own."""
-    return validate_data(estimator, _dense(X), dtype=np.float64, copy=reset, reset=reset)
+    return validate_data(estimator, dense(X), dtype=np.float64, copy=reset, reset=reset)
 
 
 def as_in_training(estimator: Any, X: Any, model: FittedModel, reading: Reading) -> Array:
@@ -48,7 +48,7 @@ def by_name(X: Any, model: FittedModel, reading: Reading) -> Array:
         if not _is_unnamed(X) or all(table.matches([c.name for c in model.schema.used])):
             return _encoded(table, model, reading)
     else:
-        X = check_array(_dense(X), dtype=np.float64, input_name="X")
+        X = check_array(dense(X), dtype=np.float64, input_name="X")
         if X.shape[1] == len(model.schema.columns) and not model.header:
             return X
     return _encoded(Table.of(pd.DataFrame(X), None), model, reading)
@@ -85,7 +85,8 @@ def _encoded(table: Table, model: FittedModel, reading: Reading) -> Array:
     return encoded.features
 
 
-def _dense(X: Any) -> Any:
+def dense(X: Any) -> Any:
+    """X, but for a sparse matrix, which is filled in."""
     if not bool(issparse(X)):
         return X
     if (cells := int(np.prod(X.shape))) > MOST_CELLS:

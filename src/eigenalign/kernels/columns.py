@@ -34,13 +34,23 @@ def unnamed(count: int) -> Widths:
 def locate(columns: list[int | str], widths: Widths) -> tuple[list[int], Widths]:
     """The places of the inputs that `columns` became, and the widths of those alone."""
     starts = np.cumsum([0, *(width for _, width in widths)]).tolist()
-    chosen = [_place(column, widths) for column in columns]
+    names = [name for name, _ in widths]
+    chosen = [_place(column, names, widths) for column in columns]
     inputs = [at for place in chosen for at in range(starts[place], starts[place + 1])]
     return inputs, [widths[place] for place in chosen]
 
 
-def _place(column: int | str, widths: Widths) -> int:
-    names = [name for name, _ in widths]
+def taken(rows: Any, columns: list[Any]) -> Any:
+    """Those columns of an array. A run of them is not copied."""
+    first, count = columns[0], rows.shape[1]
+    if isinstance(first, int) and 0 <= first <= count - len(columns):
+        run = range(first, first + len(columns))
+        if columns == list(run):
+            return rows[:, run.start : run.stop]
+    return rows[:, locate(columns, unnamed(count))[0]]
+
+
+def _place(column: int | str, names: list[str], widths: Widths) -> int:
     if isinstance(column, str) and column.strip() not in names:
         nearest = ", ".join(map(repr, get_close_matches(column, names, n=5, cutoff=0)))
         raise InputError(

@@ -12,7 +12,7 @@ from eigenalign.core import arrays
 from eigenalign.core.arrays import Array, floats, on_device_of, to_device
 from eigenalign.core.sample import Sample
 from eigenalign.errors import InputError
-from eigenalign.kernels.columns import Widths, listed, locate, unnamed
+from eigenalign.kernels.columns import Widths, listed, locate, taken
 from eigenalign.kernels.families import FAMILIES
 from eigenalign.kernels.family import POSITIVE, Family, Tunable, abridged
 
@@ -80,7 +80,7 @@ class Kernel:
         """The rows as the family sees them."""
         chosen, a = self._by_position(a).columns, arrays.columns(floats(a))
         if chosen is not None:
-            a = a[:, locate(chosen, unnamed(a.shape[1]))[0]]
+            a = taken(a, chosen)
         if self.centre is not None:
             a = a - on_device_of(self.centre, a)
         return a if self.stretch is None else a * on_device_of(self.stretch, a)

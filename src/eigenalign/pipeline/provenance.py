@@ -10,6 +10,7 @@ FORMAT_VERSION = 1
 _PACKAGES = (
     *("eigenalign", "snakemake", "numpy", "scipy", "pandas", "pyarrow", "matplotlib"),
     *("scikit-learn", "mlxtend", "torch", "torchvision"),
+    *("pillow", "rdkit", "sentence-transformers", "timm"),
 )
 
 

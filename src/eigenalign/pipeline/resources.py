@@ -23,10 +23,12 @@ class Cost:
     """The interpreter, its libraries and blocks of scratch space."""
     serial: bool = False
     """Whether the job is better off on one thread, whatever its size."""
+    busy_minutes: int = 0
+    """The time of work that is not on matrices, and that all threads can share."""
 
     @property
     def small(self) -> bool:
-        return self.rows <= SMALL
+        return self.rows <= SMALL and not self.busy_minutes
 
     @property
     def threads(self) -> int:
@@ -38,7 +40,7 @@ class Cost:
 
     @property
     def minutes(self) -> int:
-        return 2 + int(self.cubes * self.rows**3 / _SLOW_FLOPS_PER_MINUTE)
+        return 2 + self.busy_minutes + int(self.cubes * self.rows**3 / _SLOW_FLOPS_PER_MINUTE)
 
 
 READING = Cost(base_mb=1500)

@@ -15,6 +15,7 @@ from typing import IO, Any
 import yaml
 
 from eigenalign.data.store import save_json, writing
+from eigenalign.data.tables.survey import FOLDER_TARGET, STUDY_FILES, WORK_FOLDER
 from eigenalign.errors import InputError
 from eigenalign.options import SHARED
 from eigenalign.pipeline.config import load_config
@@ -23,18 +24,24 @@ from eigenalign.pipeline.locations import WORKFLOW
 from eigenalign.pipeline.messages import Listener
 from eigenalign.pipeline.studies import study_steps
 
-_RESULTS = ("model.npz", "provenance.json", "report.html", "summary.json", "tables")
 _POLLING_SECONDS = 0.2
 
 
 def study_in_folder(flags: dict[str, Any], out: Path, snakemake_flags: Sequence[str]) -> bool:
     """Whether results were written to `out`, which they are not in a dry run."""
     config: dict[str, Any] = {key: flags.pop(key) for key in SHARED if key in flags}
+    if "target" not in flags and not Path(flags["file"]).is_dir():
+        raise InputError("Name the column to predict with --target.")
+    flags.setdefault("target", [FOLDER_TARGET])
+    if "embed" in flags:  # the jobs run in another folder
+        flags["embed"] = [
+            str(Path(m).absolute()) if Path(m).is_dir() else m for m in flags["embed"]
+        ]
     config["studies"] = [flags | {"name": "study", "file": str(Path(flags["file"]).absolute())}]
     _check(config)
-    work = out.absolute() / ".eigenalign"
-    present = [name for name in _RESULTS if (out / name).exists()]
-    if present and not work.exists() and len(present) < len(_RESULTS):
+    work = out.absolute() / WORK_FOLDER
+    present = [name for name in STUDY_FILES if (out / name).exists()]
+    if present and not work.exists() and len(present) < len(STUDY_FILES):
         raise InputError(f"{out / present[0]} is not a study's. Choose another folder for --out.")
     work.mkdir(parents=True, exist_ok=True)
 

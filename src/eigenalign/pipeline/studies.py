@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from eigenalign.core.validation import FOLDS
-from eigenalign.data.tables.survey import Survey, survey
+from eigenalign.data.tables.survey import Survey, source_checksum, survey
 from eigenalign.errors import InputError
 from eigenalign.options import Goal, NewRows, OptionGroup, Reading, Roles, Search, on_command_line
 from eigenalign.pipeline.config import Config
-from eigenalign.pipeline.pools import cached_checksum, provenance_step
+from eigenalign.pipeline.encodings import added_inputs, encoding_steps
+from eigenalign.pipeline.pools import provenance_step
 from eigenalign.pipeline.resources import READING, SMALL, Cost
 from eigenalign.pipeline.steps import Step
 from eigenalign.settings.study import StudyEntry
@@ -17,6 +18,7 @@ from eigenalign.study.entries import takes_features
 from eigenalign.study.routing import dense_rows, is_low_rank
 
 _SEARCH_OPERATIONS, _PATCH_OPERATIONS = 1e12, 2e7  # the latter for each row
+_KERNEL_NAMES = ("k", "kernel", "gram")
 _PATCHED_ROWS, _ROWS_PER_PART, _MOST_PARTS = 3000, 100_000, 8
 
 
@@ -27,25 +29,27 @@ def study_steps(config: Config, study: StudyEntry) -> list[Step]:
         "seed": config.seed,
         "device": config.device,
     }
-    if size.kernel and study.kernel == ["auto"]:
-        chosen["kernel"] = ["precomputed"]
+    reading, roles = _options(study, Reading), _options(study, Roles)
+    chosen["kernel"] = _kernels(study, size)
     search, device = Search(**chosen), {"device": config.device}
+    source: dict[str, Any] = {
+        "source": study.file.suffix.lower(),
+        "checksums": [source_checksum(study.file)],
+    }
+    source["reading"], encodings = reading, []
+    if takes_features(search):
+        given = Reading(**reading), Roles(**roles)
+        encodings = encoding_steps(study.file, size, *given, source, config.device)
+    size = replace(size, cells=size.cells + size.rows * added_inputs(encodings))
     costs = _costs(size, search)
 
-    table = Step(
-        "read_table",
-        [],
-        {
-            "source": study.file.suffix.lower(),
-            "checksums": [cached_checksum(study.file)],
-            "reading": _options(study, Reading),
-            "roles": _options(study, Roles),
-            "new_rows": _options(study, NewRows),
-            "kernel": not takes_features(search),
-        },
-        costs["reading"],
-        hints={"path": str(study.file)},
-    )
+    how = {
+        "roles": roles,
+        "new_rows": _options(study, NewRows),
+        "kernel": not takes_features(search),
+    }
+    hints = {"path": str(study.file)}
+    table = Step("read_table", encodings, source | how, costs["reading"], hints=hints)
     choice = Step("select_kernel", [table], chosen, costs["search"])
     matrix = Step("build_kernel", [table, choice], device, costs["fit"])
     spectrum = Step("decompose_kernel", [table, choice, matrix], device, costs["fit"])
@@ -83,6 +87,16 @@ def study_targets(config: Config) -> dict[str, list[Step]]:
         except InputError as error:
             raise InputError(f"Study {study.name}: {error}") from None
     return {"studies": steps}
+
+
+def _kernels(study: StudyEntry, size: Survey) -> list[str]:
+    """One square array that is called a kernel is precomputed. Several are blocks."""
+    taken = {name.lower() for names in (*study.drop, *study.target) for name in names.split(",")}
+    squares = [name.lower() for name in size.squares if name.lower() not in taken]
+    if len(squares) > 1 or study.block:
+        return ["auto"] if squares and study.kernel == ["precomputed"] else list(study.kernel)
+    named = bool(squares) and squares[0] in _KERNEL_NAMES
+    return ["precomputed"] if named and study.kernel == ["auto"] else list(study.kernel)
 
 
 def _options(study: StudyEntry, group: type[OptionGroup]) -> dict[str, Any]:

@@ -10,6 +10,8 @@ from eigenalign.report.page import fill
 from eigenalign.study.findings import Findings
 from eigenalign.study.sections import sections
 
+_LEGEND_LETTERS = 70  # that fit on one line
+
 
 def study_page(title: str, findings: Findings) -> str:
     """One page that needs no other file."""
@@ -21,9 +23,14 @@ def study_page(title: str, findings: Findings) -> str:
         for part in page.parts:
             if figure := part.get("figure"):
                 if any(axes.get_legend_handles_labels()[0] for axes in figure.axes):
-                    style.legend_below(figure)
+                    style.legend_below(figure, 3 if _long_labels(figure) else 6)
                 part["png"] = style.render(figure, "png")
     return fill("study.html", title=title, summary=findings.summary, parts=page.parts)
+
+
+def _long_labels(figure: Any) -> bool:
+    labels = [label for axes in figure.axes for label in axes.get_legend_handles_labels()[1]]
+    return sum(map(len, labels)) > _LEGEND_LETTERS
 
 
 class _Page:

@@ -4,9 +4,9 @@ from dataclasses import MISSING
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field, create_model
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, create_model
 
-from eigenalign.options import GROUPS, SHARED, Option
+from eigenalign.options import GROUPS, SHARED, Option, listed
 from eigenalign.settings.base import Many, Name, Number, Section, Some, WholeNumber
 
 # The types that are put together below exist only when the program runs.
@@ -24,6 +24,13 @@ class _NamedFile(Section):
     file: Annotated[Path, AfterValidator(Path.expanduser)]
 
 
+def _as_pairs(value: Any) -> Any:
+    """A mapping as its flags would give it."""
+    if not isinstance(value, dict):
+        return value
+    return [f"{key}={one}" for key, values in value.items() for one in listed(values)]
+
+
 def _key(option: Option, default: Any) -> tuple[Any, Any]:
     """The type and the default of an option's key."""
     kind: Any = {int: WholeNumber, float: Number}.get(option.kind, option.kind)
@@ -32,6 +39,8 @@ def _key(option: Option, default: Any) -> tuple[Any, Any]:
         kind = _LITERAL[option.choices]
     if option.several:
         kind = _MANY[kind] if default == () else _SOME[kind]
+    if option.paired:
+        kind = Annotated[kind, BeforeValidator(_as_pairs)]
     return kind | None if default is None else kind, ... if default is MISSING else default
 
 

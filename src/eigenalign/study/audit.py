@@ -87,7 +87,7 @@ def _forwards(dataset: Dataset, times: Array, one: Round, search: Search, choice
 
 def _proposed(training: Dataset, search: Search, choice: Choice) -> Candidate:
     """What the winning proposer makes of these rows, with its ridge."""
-    searched, proposer = choice.searched(training), proposer_of(choice, search)
+    searched, proposer = choice.searched(training), proposer_of(choice, training, search)
     if terms := TimeTerms.of(searched, search):
         winner = terms.added_to(proposer.propose(terms.timeless()).winner)[0]
     else:

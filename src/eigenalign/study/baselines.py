@@ -25,9 +25,11 @@ def mean_residuals(sample: Sample) -> Array:
     return centred + sums[validation.units] / others[validation.units, None]
 
 
-def linear_residuals(sample: Sample, given: Search, rounds: list[Round]) -> Array:
+def linear_residuals(
+    sample: Sample, given: Search, rounds: list[Round], scaled: Array = False
+) -> Array:
     """The held-out residuals of ridge regression on standardised inputs, at its best."""
-    kernel, search = standardised(Kernel("linear"), sample), Search(seed=given.seed)
+    kernel, search = standardised(Kernel("linear"), sample, scaled), Search(seed=given.seed)
     solver: Solver = (dense := Dense(intercept=True))
     width = sample.features.shape[1]
     if len(sample) > min(2 * width, dense_rows(search)):

@@ -112,7 +112,7 @@ def _predictions(
     if same := [one for one in choice.rehearsals if (one.held == held[one.rows]).all()]:
         winner = same[0].entrants[choice.source]
     else:
-        winner = proposer_of(choice, search).propose(training).winner
+        winner = proposer_of(choice, training, search).propose(training).winner
     sample = training.sample
     solver = solver_for(winner, sample, replace(search, route=choice.solver.route))
     with threads_for(len(sample)):

@@ -18,6 +18,7 @@ from eigenalign.core.validation import FOLDS
 from eigenalign.data.dataset import Dataset
 from eigenalign.options import Search
 from eigenalign.study.baselines import estimate
+from eigenalign.study.block_kernels import BlockKernels
 from eigenalign.study.choice import Candidate, Choice, Rehearsal
 from eigenalign.study.fixed_kernels import FixedKernels
 from eigenalign.study.folds import held_out
@@ -32,7 +33,7 @@ _CLEAR = 2  # standard errors
 
 
 def rehearse(
-    dataset: Dataset, search: Search, fixed: FixedKernels | None
+    dataset: Dataset, search: Search, fixed: FixedKernels | BlockKernels | None
 ) -> tuple[list[Rehearsal], list[Candidate]]:
     """The rehearsals, and the fixed kernels that the first of them compared."""
     validation = dataset.sample.validation
@@ -57,8 +58,11 @@ def rehearse(
             _enter(rehearsals[-1], name, entrant, samples[-1], search)
         if sum(one.held.sum() for one in rehearsals) >= _ENOUGH_HELD_ROWS:
             break
+    unseen_inputs = not dataset.schema.inputs_of("numbers").all()  # by the learned kernel
     if fixed and (
-        score(dataset, rehearsals, "fixed") < _WORTH_A_BLEND * score(dataset, rehearsals, "learned")
+        unseen_inputs
+        or score(dataset, rehearsals, "fixed")
+        < _WORTH_A_BLEND * score(dataset, rehearsals, "learned")
     ):
         for one, sample in zip(rehearsals, samples, strict=True):
             _enter(one, "blend", blended(**one.entrants), sample, search)

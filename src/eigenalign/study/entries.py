@@ -10,7 +10,7 @@ from eigenalign.kernels.families import FAMILIES
 from eigenalign.kernels.families.stationary import Stationary
 from eigenalign.kernels.family import Tunable
 from eigenalign.kernels.kernel import Kernel
-from eigenalign.options import Search, spelled
+from eigenalign.options import Search, listed, spelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,11 @@ def entries(search: Search) -> list[Entry]:
 def takes_features(search: Search) -> bool:
     """Whether the inputs are points, and not a kernel matrix."""
     return entries(search)[0].kernel.form.takes_features
+
+
+def is_designed(search: Search) -> bool:
+    """Whether a program gave a kernel of its own, which then sees the inputs as they are."""
+    return any(map(callable, listed(search.kernel)))
 
 
 def _entries(given: Any, search: Search) -> list[Entry]:

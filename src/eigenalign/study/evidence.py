@@ -18,9 +18,11 @@ from eigenalign.data.dataset import Dataset
 from eigenalign.options import Search
 from eigenalign.study import forward
 from eigenalign.study.baselines import linear_residuals, mean_residuals
+from eigenalign.study.block_kernels import blocks_of
 from eigenalign.study.choice import Choice
 from eigenalign.study.patching import LocalFits
 from eigenalign.study.ridges import RidgeScan
+from eigenalign.study.rivalry import FEWEST_UNITS, Rivalry
 from eigenalign.study.trial import Trial
 
 
@@ -71,5 +73,14 @@ class Evidence:
         else:
             found = {"mean": mean_residuals(sample)}
         if self.choice.kernel.takes_features:
-            found["linear"] = linear_residuals(sample, self.search, rounds)
+            scaled = ~self.dataset.schema.inputs_of("numbers")
+            found["linear"] = linear_residuals(sample, self.search, rounds, scaled)
         return found
+
+    @cached_property
+    def rivalry(self) -> Rivalry | None:
+        """The comparison of the representations, if there are several and enough rows."""
+        blocks, sample = blocks_of(self.dataset, self.search), self.sample
+        if len(blocks) < 2 or sample.validation.count < FEWEST_UNITS:
+            return None
+        return Rivalry(blocks, self.choice.searched(self.dataset).sample, self.search)

@@ -73,7 +73,9 @@ def _without(
     span: slice, candidate: Candidate, sample: Sample, search: Search, whole: Array
 ) -> Array:
     features = sample.features.copy()
-    features[:, span] = sample.mean(features[:, span])
+    part = features[:, span]
+    wide = part.shape[1] > MOST_COLUMNS  # a mean fingerprint holds no counts, and would be slow
+    part[:] = part[0] if wide else sample.mean(part)
     sample = replace(sample, features=features)
     losses = _losses(candidate, sample, search)
     if losses.sum() > _RETUNED_ABOVE * whole.sum():

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenalign.core.arrays import floats
 from eigenalign.core.streams import Stream
 from eigenalign.data.dataset import Dataset
 from eigenalign.kernels.families.learned import LearnedFamily
@@ -15,24 +14,27 @@ from eigenalign.kernels.learning.training import learn
 from eigenalign.options import Search
 from eigenalign.study.choice import Candidate, Proposal
 from eigenalign.study.proposer import Proposer
+from eigenalign.study.ridges import at_given_ridge
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class LearnedKernel:
+    """It sees the table's plain columns, and no molecule, text or image."""
+
     search: Search
     start: Candidate | None = None
     """A kernel that was learned from most of the rows, and needs only refining."""
 
     def propose(self, dataset: Dataset) -> Proposal:
         rows = dataset.sample.drawn(MOST_ROWS, self.search.seed)
-        start = None
+        plain, start = dataset.schema.inputs_of("numbers"), None
         if self.start and isinstance(form := self.start.kernel.form, LearnedFamily):
             start = form.learned, self.start.ridge / self.start.kernel.scale
         _log.info("%s the kernel on %s rows", "refining" if start else "learning", f"{len(rows):,}")
         learned, ridge = learn(
-            rows.features,
+            rows.features if plain.all() else rows.features[:, plain],
             rows.targets,
             rows.weights,
             rows.validation.units,
@@ -40,11 +42,9 @@ class LearnedKernel:
             device=self.search.device,
             start=start,
         )
-        kernel = Kernel("learned", arrays=dict(vars(learned)))
-        if self.search.ridges is not None:  # only the ratio of the kernel to the ridge matters
-            given = floats(self.search.ridges).ravel()
-            nearest = float(min(given, key=lambda one: abs(np.log((one or 1e-300) / ridge))))
-            kernel, ridge = kernel * (nearest / ridge or 1.0), nearest
+        columns = None if plain.all() else np.flatnonzero(plain)
+        kernel = Kernel("learned", arrays=dict(vars(learned)), columns=columns)
+        kernel, ridge = at_given_ridge(kernel, ridge, self.search)
         return Proposal(Candidate(kernel, "learned", rows=len(rows), ridge=ridge), [])
 
 

@@ -23,7 +23,10 @@ def searched_targets(dataset: Dataset, search: Search) -> list[int] | None:
         return None
     rows, kernel = dataset.sample.drawn(_ROWS, search.seed), Kernel("precomputed")
     if takes_features(search):
-        kernel = standardised(Kernel("matern", gamma="median"), rows).resolved(rows.features)
+        scaled = ~dataset.schema.inputs_of("numbers")
+        kernel = standardised(Kernel("matern", gamma="median"), rows, scaled).resolved(
+            rows.features
+        )
     modes = Dense(intercept=True).modes(kernel, rows)
     path = fit_path(modes, rows.targets, (kernel.trace(rows) or 1) * _RIDGES)
     errors = to_numpy(gcv(path)).min(axis=0) / rows.variances

@@ -145,6 +145,15 @@ def scored(path: RidgePath, sample: Sample, search: Search) -> RidgeScan:
     )
 
 
+def at_given_ridge(kernel: Kernel, ridge: float, search: Search) -> tuple[Kernel, float]:
+    """The same fit at the nearest of any ridges that the user gave: only their ratio matters."""
+    if search.ridges is None:
+        return kernel, ridge
+    given = floats(search.ridges).ravel()
+    nearest = float(min(given, key=lambda one: abs(np.log((one or 1e-300) / ridge))))
+    return kernel * (nearest / ridge or 1.0), nearest
+
+
 def residuals_at(kernel: Kernel, ridge: float, sample: Sample, search: Search) -> Array:
     """The held-out residuals (n, t) of a dense fit at one ridge, by a Cholesky factor if it can."""
     solver = Dense(bool(search.intercept), search.device)

@@ -115,7 +115,8 @@ class Study:
         _log.info("calibrating on held-out rows")
         sample, kernel = self.dataset.sample, self.choice.kernel
         rows = self._reference_rows()
-        familiarity, doubts = Familiarity.of(kernel, self.scan.ridge, sample, rows)
+        ranged = self.dataset.schema.inputs_of("numbers")
+        familiarity, doubts = Familiarity.of(kernel, self.scan.ridge, sample, rows, ranged)
         if self.dataset.classes:
             return familiarity, None
         residuals = self._reference_residuals(rows)

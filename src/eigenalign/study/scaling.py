@@ -16,12 +16,13 @@ _FIRST_RIDGE = 0.03  # beside a kernel whose diagonal is 1
 _STEPS, _STEPS_FROM_NEARBY = 30, 10
 
 
-def standardised(kernel: Kernel, sample: Sample) -> Kernel:
-    """The kernel on centred inputs of unit spread."""
-    return kernel.replace(centre=sample.mean(sample.features), stretch=_standard_stretch(sample))
+def standardised(kernel: Kernel, sample: Sample, scaled: Array = False) -> Kernel:
+    """The kernel on centred inputs of unit spread. Those in the mask `scaled` keep their own."""
+    stretch = np.where(scaled, 1, standard_stretch(sample))
+    return kernel.replace(centre=sample.mean(sample.features), stretch=stretch)
 
 
-def _standard_stretch(sample: Sample) -> Array:
+def standard_stretch(sample: Sample) -> Array:
     """One over each column's standard deviation. Two-valued columns get a step of 1."""
     features = sample.features
     low, high = features.min(axis=0), features.max(axis=0)
@@ -77,4 +78,4 @@ class Scalings:
 
     @cached_property
     def _standard(self) -> Array:
-        return _standard_stretch(self._sample)
+        return standard_stretch(self._sample)

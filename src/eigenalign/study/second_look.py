@@ -21,6 +21,7 @@ from eigenalign.study.entries import entries
 from eigenalign.study.evidence import Evidence
 from eigenalign.study.fixed_kernels import FixedKernels
 from eigenalign.study.ridges import MANY_TARGETS, residuals_at
+from eigenalign.study.selection import fixed_proposer
 from eigenalign.study.wording import figure, listed, share
 
 _log = logging.getLogger(__name__)
@@ -160,9 +161,8 @@ def _refit(dataset: Dataset, search: Search) -> _Refit | None:
     if sample.validation.count < _FEWEST_UNITS:
         return None
     _log.info("taking a second look at %r", dataset.targets[0])
-    fixed = [one for one in entries(search) if not one.learns]
-    fixed = fixed or [one for one in entries(Search()) if not one.learns]
-    winner = FixedKernels(fixed, search, quick=True).propose(dataset).winner
+    usual = FixedKernels([one for one in entries(Search()) if not one.learns], search)
+    winner = replace(fixed_proposer(dataset, search) or usual, quick=True).propose(dataset).winner
     if isinstance(validation := sample.validation, Forward):
         if len(np.unique(validation.times)) < FEWEST_TIMES:
             return None

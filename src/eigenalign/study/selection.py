@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from eigenalign.core.sample import Sample
 from eigenalign.data.dataset import Dataset
 from eigenalign.options import Search
 from eigenalign.study import contest
+from eigenalign.study.block_kernels import BlockKernels, blocks_of
 from eigenalign.study.choice import Choice, Proposal
-from eigenalign.study.entries import entries
+from eigenalign.study.entries import entries, is_designed
 from eigenalign.study.fixed_kernels import FixedKernels
 from eigenalign.study.learned_kernel import Blend, LearnedKernel, blended
 from eigenalign.study.many_targets import searched_targets
@@ -36,8 +36,8 @@ def select(dataset: Dataset, search: Search) -> Choice:
             timeless=timeless,
             time_terms=names,
         )
-    sample, fixed = dataset.sample, _fixed(search)
-    if not _learns(sample, search):
+    sample, fixed = dataset.sample, fixed_proposer(dataset, search)
+    if not _learns(dataset, search):
         proposal = (fixed or LearnedKernel(search)).propose(dataset)
         solver = solver_for(proposal.winner, sample, search)
         return Choice(proposal, solver, "fixed" if fixed else "learned")
@@ -56,9 +56,9 @@ def select(dataset: Dataset, search: Search) -> Choice:
     return Choice(proposal, solver, source, rehearsals, scores)
 
 
-def proposer_of(choice: Choice, search: Search) -> Proposer:
+def proposer_of(choice: Choice, dataset: Dataset, search: Search) -> Proposer:
     """The proposer that won, as it would start on rows that it has never seen."""
-    fixed, learned = _fixed(search), LearnedKernel(search)
+    fixed, learned = fixed_proposer(dataset, search), LearnedKernel(search)
     if fixed and choice.source == "blend":
         return Blend(
             learned, replace(fixed, quick=True).narrowed(choice.rehearsals[0].entrants["fixed"])
@@ -66,14 +66,20 @@ def proposer_of(choice: Choice, search: Search) -> Proposer:
     return fixed if fixed and choice.source == "fixed" else learned
 
 
-def _fixed(search: Search) -> FixedKernels | None:
+def fixed_proposer(dataset: Dataset, search: Search) -> FixedKernels | BlockKernels | None:
+    """The proposer of kernels with a formula. None if the learned kernel is to stand alone."""
     given = [entry for entry in entries(search) if not entry.learns]
+    blocks = [] if is_designed(search) else blocks_of(dataset, search)
+    if blocks and (given or any(block.style != "numbers" for block in blocks)):
+        return BlockKernels(blocks, search)
     return FixedKernels(given, search) if given else None
 
 
-def _learns(sample: Sample, search: Search) -> bool:
+def _learns(dataset: Dataset, search: Search) -> bool:
     """Whether the learned kernel is entered, and there are enough rows to rehearse it."""
-    validation = sample.validation
+    sample, validation = dataset.sample, dataset.sample.validation
+    if not dataset.schema.inputs_of("numbers").any():
+        return False
     enough = len(sample) - validation.repeats >= _FEWEST_ROWS and validation.count >= _FEWEST_UNITS
     enough = enough and bool(np.ptp(sample.targets, axis=0).any())
     wanted = [

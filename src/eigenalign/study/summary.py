@@ -10,11 +10,13 @@ from eigenalign.core.arrays import Array, to_numpy
 from eigenalign.core.forward import Forward
 from eigenalign.core.sample import Sample
 from eigenalign.study.baselines import estimate
+from eigenalign.study.block_kernels import blocks_of
 from eigenalign.study.certificate import certificate
 from eigenalign.study.class_scores import class_scores
 from eigenalign.study.evidence import Evidence
 from eigenalign.study.notices import FEW_HEAVY_ROWS, notices
 from eigenalign.study.ridges import scored
+from eigenalign.study.rivalry_verdict import outcome
 from eigenalign.study.second_look import looks
 
 _CLEAR = 2  # standard errors
@@ -29,6 +31,7 @@ def summarise(evidence: Evidence) -> dict[str, Any]:
     """All of the summary but the forecast and the verdict."""
     dataset, sample, path = evidence.dataset, evidence.sample, evidence.path
     kernel, solver = evidence.choice.kernel, evidence.choice.solver
+    rivalry = evidence.rivalry
     named = evidence.choice.timeless or evidence.choice.proposal.winner
     summary = {
         "rows": len(sample),
@@ -38,6 +41,8 @@ def summarise(evidence: Evidence) -> dict[str, Any]:
         "kernel": named.kernel.family,
         "kernel_parameters": named.kernel.shown,
         "scaling": named.scaling,
+        "blocks": [block.name for block in blocks_of(dataset, evidence.search)],
+        "representations": rivalry and outcome(rivalry.table, len(rivalry.rows)),
         "time_terms": evidence.choice.time_terms,
         "ridge": evidence.scan.ridge,
         "own_ridges": bool(np.ptp(evidence.fit.ridges)),

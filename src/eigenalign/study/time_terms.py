@@ -65,8 +65,10 @@ class TimeTerms:
     def added_to(self, timeless: Candidate) -> tuple[Candidate, list[str]]:
         """The kernel with each term that lowers the forward error, and the names of those."""
         _log.info("trying terms in time on later rows")
-        stretch = 1.0 if timeless.kernel.stretch is None else np.array(timeless.kernel.stretch)
-        kernel = timeless.kernel.replace(stretch=stretch * self._others)
+        kernel = timeless.kernel
+        kernel = kernel if kernel.columns is None else Kernel("sum", terms=[kernel])
+        stretch = 1.0 if kernel.stretch is None else np.array(kernel.stretch)
+        kernel = kernel.replace(stretch=stretch * self._others)
         names: list[str] = []
         rng = Stream.SEARCHED_ROWS.generator(self.search.seed)
         rows = np.sort(rng.permutation(len(self.dataset.sample))[:_ROWS])

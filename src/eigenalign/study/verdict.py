@@ -9,7 +9,8 @@ from eigenalign.kernels.learning.rows import MOST_ROWS
 from eigenalign.study.findings import Findings
 from eigenalign.study.forecast import Forecast
 from eigenalign.study.promise import promise
-from eigenalign.study.wording import figure, share
+from eigenalign.study.rivalry_verdict import sentences
+from eigenalign.study.wording import figure, listed, share
 
 FORMAT_VERSION = 1
 _LEADING_MODES = 10
@@ -22,7 +23,7 @@ _SCALINGS = {
 
 
 def conclude(assessed: Findings, wanted: float | None) -> Findings:
-    """The whole findings. Of the tables, this needs learning_curve, alignment and targets."""
+    """The whole findings."""
     summary, tables = dict(assessed.summary), assessed.tables
     mse = summary["mse"] if summary["mse"] > _ROUNDING * summary["baselines"]["mean"] else 0.0
     learning = bool(summary["contest"]) and summary["rows"] < MOST_ROWS
@@ -37,9 +38,11 @@ def conclude(assessed: Findings, wanted: float | None) -> Findings:
         noise, variance = summary["noise"], min(mse, summary["baselines"]["mean"])
         noise |= {"mse": max(noise["mse"], variance), "high": max(noise["high"], mse)}
     summary["rows_needed"] = None if wanted is None else forecast.rows_needed(wanted)
+    rivals = summary["representations"]
     verdict = [
         _choice(summary),
         *promise(summary, tables["targets"]),
+        *(sentences(rivals, tables["representations"]) if rivals else ()),
         *_learning(summary, tables["alignment"]),
         *_noise(summary),
         _outlook(summary),
@@ -59,8 +62,16 @@ def _choice(summary: dict[str, Any]) -> str:
         for name, value in summary["kernel_parameters"].items()
     )
     kernel = f"{summary['kernel']} kernel" + (f" ({parameters})" if parameters else "")
-    if summary["scaling"] == "learned":
+    blocks = f"sum of kernels on {listed([repr(name) for name in summary['blocks']])}"
+    if summary["scaling"] == "blocks":
+        kernel = (
+            f"weighted {blocks}"
+            if summary["blocks"][1:]
+            else blocks.replace("sum of kernels", "kernel")
+        )
+    elif summary["scaling"] == "learned":
         blend = parameters.removeprefix("terms learned + ")
+        blend = f"a {blocks}" if blend and summary["blocks"] else blend
         kernel = "learned kernel" + (f", blended with {blend}" if blend else "")
     scaled = summary["scaling"] in _SCALINGS and summary["baselines"]["linear"] is not None
     inputs = f" on {_SCALINGS[summary['scaling']]}" if scaled else ""

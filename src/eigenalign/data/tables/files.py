@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from eigenalign.data.tables.records import (
     text_lines,
     text_records,
 )
-from eigenalign.data.tables.survey import PARQUET, WORKBOOKS
+from eigenalign.data.tables.survey import FOLDER_TARGET, PARQUET, WORKBOOKS, image_files
 from eigenalign.data.tables.table import Table
 from eigenalign.encoders.spelling import folded
 from eigenalign.errors import InputError
@@ -27,13 +28,24 @@ from eigenalign.options import Reading
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-def read_table(path: Path, reading: Reading, wanted: Sequence[str] = ()) -> Table:
-    """The file's table. The `wanted` columns help to tell which line or sheet is meant."""
+def read_table(
+    path: Path, reading: Reading, wanted: Sequence[str] = (), most: int | None = None
+) -> Table:
+    """The file's table. The `wanted` columns help to tell which line or sheet is meant.
+
+    With `most`, it may stop after so many rows.
+    """
+    if path.is_dir():
+        return _folder(path)
+    return replace(_file(path, reading, wanted, most), folder=path.parent)
+
+
+def _file(path: Path, reading: Reading, wanted: Sequence[str], most: int | None) -> Table:
     suffix = path.suffix.lower()
     if suffix == ".npz":
         return _arrays(path, reading, wanted)
     if suffix in PARQUET:
-        return _parquet(path, reading)
+        return _parquet(path, reading, most)
     if suffix in WORKBOOKS:
         return _workbook(path, reading, wanted)
     if suffix in (".npy", ".pkl", ".pickle", ".gz", ".zip", ".mat", ".h5", ".feather", ".json"):
@@ -43,7 +55,7 @@ def read_table(path: Path, reading: Reading, wanted: Sequence[str] = ()) -> Tabl
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"--separator takes one character, tab or space, not {separator!r}.")
     records = text_records(text_lines(path, reading.encoding), separator)
-    return _laid_out(records, replace(reading, separator=separator), wanted)
+    return _laid_out(islice(records, most), replace(reading, separator=separator), wanted)
 
 
 def _laid_out(records: Iterable[Record], reading: Reading, wanted: Sequence[str]) -> Table:
@@ -72,16 +84,24 @@ def _workbook(path: Path, reading: Reading, wanted: Sequence[str]) -> Table:
     return table
 
 
-def _parquet(path: Path, reading: Reading) -> Table:
-    import pyarrow as pa
+def _folder(path: Path) -> Table:
+    """The columns image and, if the images lie in subfolders, class."""
+    files = [file.relative_to(path) for file in image_files(path)]
+    frame = pd.DataFrame({"image": [file.as_posix() for file in files]})
+    if any(file.parent.name for file in files):
+        frame[FOLDER_TARGET] = [file.parts[0] if file.parent.name else "" for file in files]
+    frame.index += 1
+    return Table.of(frame, list(frame), folder=path)
+
+
+def _parquet(path: Path, reading: Reading, most: int | None) -> Table:
     import pyarrow.parquet as pq
 
     try:
-        arrow = pq.ParquetFile(path).read()
+        file = pq.ParquetFile(path)
+        arrow = next(file.iter_batches(most)) if most else file.read()
     except (ValueError, OSError) as error:
         raise InputError(f"Cannot read {path.name} ({error}). Save it again.") from None
-    if nested := [field.name for field in arrow.schema if pa.types.is_nested(field.type)]:
-        raise InputError(f"The column {nested[0]!r} holds lists or records. Split it into columns.")
     frame = arrow.to_pandas(ignore_metadata=True)
     frame.index += 1
     return Table.of(frame, arrow.column_names, reading=reading)
@@ -91,7 +111,8 @@ def _arrays(path: Path, reading: Reading, wanted: Sequence[str]) -> Table:
     """Vectors are columns, and a matrix X gives X_1, X_2, ... Arrays of other lengths stay out."""
     parts, blocks = [], {}
     with Archive(path) as archive:
-        lengths = {name: shape[0] for name in archive.names if (shape := archive.shape(name))}
+        shapes = {name: archive.header(name)[0] for name in archive.names}
+        lengths = {name: shape[0] for name, shape in shapes.items() if shape}
         asked = {*map(folded, wanted), *(folded(name.rpartition("_")[0]) for name in wanted)}
         votes = [n for name, n in lengths.items() if folded(name) in asked] or lengths.values()
         if not (votes and (length := Counter(votes).most_common(1)[0][0])):

@@ -15,7 +15,8 @@ def inputs(table: Table, model: FittedModel) -> list[str]:
     blocks = [names for names in table.blocks.values() if len(names) == len(wanted)]
     if nameless and len(blocks) == 1:
         return blocks[0]
-    found = table.matches(wanted)
+    matrices = (name if name in table.blocks else None for name in wanted)
+    found = [one or other for one, other in zip(table.matches(wanted), matrices, strict=True)]
     absent = [name for name, match in zip(wanted, found, strict=True) if match is None]
     if not absent:
         return [name for name in found if name]

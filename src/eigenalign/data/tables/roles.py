@@ -1,6 +1,8 @@
 """Turn a table into a data set, given which columns are targets, weights and groups."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,10 +11,13 @@ from eigenalign.core.arrays import Array
 from eigenalign.core.sample import Sample
 from eigenalign.core.targets import label_targets
 from eigenalign.data.dataset import Dataset
+from eigenalign.data.inputs import SCAFFOLD, InputColumns, scaffold_labels
 from eigenalign.data.new_rows import Times, group_codes, validated
 from eigenalign.data.tables.files import read_table
 from eigenalign.data.tables.table import Table
 from eigenalign.encoders.cells import Cells
+from eigenalign.encoders.encodings import Encoding
+from eigenalign.encoders.featuriser import Featurised
 from eigenalign.encoders.kinds.kernel_values import KernelValues
 from eigenalign.encoders.schema import Schema
 from eigenalign.encoders.spelling import folded
@@ -25,25 +30,39 @@ _CLASS_NAMES = ("class", "classes", "label", "labels")
 
 
 def read_dataset(
-    path: Path, roles: Roles, reading: Reading, new: NewRows | None = None, *, kernel: bool = False
+    path: Path, roles: Roles, reading: Reading, new: NewRows | None = None, **how: Any
 ) -> Dataset:
-    """The file's data set. With `kernel`, its inputs are a precomputed kernel matrix."""
+    """The file's data set. `how` goes to `to_dataset`."""
+    return to_dataset(read_table(path, reading, mentioned(roles)), roles, new, **how)
+
+
+def mentioned(roles: Roles) -> list[str]:
+    """The names that the file's header should have."""
     parts = [part for name in roles.target for part in name.split(",")]
-    mentioned = [*roles.target, *parts, *filter(None, [roles.weight, roles.group, roles.time])]
-    return to_dataset(read_table(path, reading, mentioned), roles, new, kernel=kernel)
+    return [*roles.target, *parts, *filter(None, [roles.weight, roles.group, roles.time])]
 
 
-def to_dataset(
-    table: Table, roles: Roles, new: NewRows | None = None, *, kernel: bool = False
-) -> Dataset:
-    """The same for a table that has been read."""
+def input_columns(table: Table, roles: Roles) -> InputColumns:
+    """The columns that have no other role."""
     role = _assigned(table, roles)
+    return InputColumns(table, [name for name in table.names if name not in role], roles)
+
+
+class Labelled(NamedTuple):
+    """The rows that have a target and a weight."""
+
+    rows: Array
+    targets: Array
+    weights: Array
+    classes: list[str] | None
+    notices: list[Notice]
+
+
+def labelled(table: Table, roles: Roles) -> Labelled:
+    role, every, notices = _assigned(table, roles), table.cells, list[Notice]()
     targets = [name for name in role if role[name] == "target"]  # in the user's order
-    inputs = [name for name in table.names if name not in role]
-    every, notices = Cells(table.frame, table.reading), list(table.notices)
     values, classes = _targets(every, targets, roles.task, notices)
     weights = next((_weights(every, n) for n in role if role[n] == "weight"), np.ones(len(every)))
-
     lacking = np.isnan(values).any(axis=1)
     for code, why, left_out in (
         ("empty_target", "an empty target", lacking),
@@ -55,27 +74,44 @@ def to_dataset(
     rows = np.flatnonzero(~lacking & (weights > 0))
     if len(rows) < 3:
         raise InputError(f"Only {counted(len(rows), 'row')} can be used. A study needs 3 or more.")
-    cells = every if len(rows) == len(every) else Cells(table.frame.iloc[rows], table.reading)
+    return Labelled(rows, values[rows], weights[rows], classes, notices)
 
+
+def to_dataset(
+    table: Table,
+    roles: Roles,
+    new: NewRows | None = None,
+    *,
+    kernel: bool = False,
+    done: Mapping[Encoding, Featurised] | None = None,
+) -> Dataset:
+    """With `kernel`, the inputs are a precomputed kernel matrix. Some encodings may be `done`."""
+    role, columns = _assigned(table, roles), input_columns(table, roles)
+    rows, targets, weights, classes, notices = labelled(table, roles)
+    cells = table.cells[rows]
     time = None if roles.time is None else _one_column(table, roles.time, "time")
     if role.get(time or "") == "target":
         raise InputError(f"{time!r} is given to both --target and --time.")
     if kernel:
-        schema = _kernel_columns(table, [name for name in inputs if name != time])
+        schema = _kernel_columns(table, [name for name in columns.names if name != time], notices)
+        encoded, blocks = schema.encode(cells), dict[str, list[str]]()
     else:
-        schema = Schema.of(cells, inputs, [n for name in roles.keep for n in table.find(name)])
-    features, read, unread = schema.encode(cells)
+        schema, encoded, blocks = columns.encode(rows, done=done)
     groups = next((_groups(cells, n, notices) for n in role if role[n] == "group"), None)
+    if groups is None and roles.group:
+        groups = group_codes(scaffold_labels(cells, schema))[0]
     dataset = Dataset(
-        Sample.of(features, values[rows], weights[rows], rows=rows),
+        Sample.of(encoded.features, targets, weights, rows=rows),
         schema,
         ids=cells.frame.index.to_numpy(),
-        targets=targets,
+        targets=[name for name in role if role[name] == "target"],
         classes=classes,
-        values=read,
+        values=encoded.values,
         header=table.names,
         roles=role,
-        notices=notices + schema.set_aside() + unread,
+        notices=table.notices + notices + encoded.notices,
+        blocks=blocks,
+        matrices=table.blocks,
     )
     times = None if time is None else Times.read(cells, time)
     return validated(dataset, new or NewRows(), groups, times, kernel=kernel)
@@ -91,6 +127,12 @@ def _assigned(table: Table, roles: Roles) -> dict[str, str]:
     role: dict[str, str] = {}
     for flag in ("target", "weight", "group", "drop"):
         given = getattr(roles, flag) or []
+        if (
+            flag == "group"
+            and folded(str(given)) == SCAFFOLD
+            and not any(table.matches([SCAFFOLD]))
+        ):
+            continue
         if flag in ("weight", "group"):
             found = [_one_column(table, str(given), flag)] if given else []
         else:
@@ -166,7 +208,7 @@ def _groups(cells: Cells, name: str, notices: list[Notice]) -> Array:
     return codes
 
 
-def _kernel_columns(table: Table, inputs: list[str]) -> Schema:
+def _kernel_columns(table: Table, inputs: list[str], notices: list[Notice]) -> Schema:
     """The one square matrix among the inputs, which is taken as it is."""
     size, offered = len(table.frame), set(inputs)
     squares = [names for names in table.blocks.values() if len(offered.intersection(names)) == size]
@@ -176,4 +218,11 @@ def _kernel_columns(table: Table, inputs: list[str]) -> Schema:
             f"A precomputed kernel needs a column for each of the {size:,} rows, but there are "
             f"{len(names):,}. Leave the others out with --drop."
         )
+    if unused := offered.difference(names):
+        others = [n for n, columns in table.blocks.items() if unused.issuperset(columns)]
+        message = (
+            f"Took the kernel matrix alone, without {(others or sorted(unused))[0]!r} or any other "
+            "array. Name one with --block to weigh them all."
+        )
+        notices.append(Notice(code="other_arrays", message=message))
     return Schema([KernelValues(name) for name in names])

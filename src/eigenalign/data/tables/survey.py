@@ -1,19 +1,24 @@
 """How large a table is, found without loading it, so that jobs can be sized and limits kept."""
 
+import hashlib
 import math
+import os
 import zipfile
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from eigenalign.data.archive import Archive
+from eigenalign.data.store import checksum
 from eigenalign.errors import InputError
-from eigenalign.limits import MOST_CELLS, MOST_ROWS
+from eigenalign.limits import IMAGE_SUFFIXES, MOST_CELLS, MOST_ROWS
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 _MOST_TEXT_BYTES, _MOST_WORKBOOK_BYTES = 2 * 10**9, 5 * 10**8
-_KERNEL_NAMES = ("k", "kernel", "gram")
+FOLDER_TARGET = "class"
+STUDY_FILES = ("model.npz", "provenance.json", "report.html", "summary.json", "tables")
+WORK_FOLDER = ".eigenalign"
 
 
 @dataclass(frozen=True)
@@ -23,12 +28,16 @@ class Survey:
     rows: int
     cells: int
     text_bytes: int = 0
-    kernel: str | None = None
-    """The name of a square array that is called a kernel."""
+    squares: tuple[str, ...] = ()
+    """The names of the square arrays."""
+    textual: bool = True
+    """Whether any cell can be text."""
 
 
 def survey(path: Path) -> Survey:
     """The file's size, or a refusal if that is past a limit."""
+    if path.is_dir():
+        return Survey(count := len(image_files(path)), 2 * count)
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check its name and folder.")
     suffix = path.suffix.lower()
@@ -39,6 +48,37 @@ def survey(path: Path) -> Survey:
     _at_most(path, found.rows, MOST_ROWS, "rows")
     _at_most(path, found.cells, MOST_CELLS, "cells")
     return found
+
+
+def image_files(folder: Path) -> list[Path]:
+    """Those in a folder and below it, but for hidden ones. A subfolder may be a link."""
+    files = [
+        file
+        for top in sorted(folder.iterdir())
+        for file in (sorted(top.rglob("*")) if top.is_dir() else [top])
+        if file.suffix.lower() in IMAGE_SUFFIXES
+        and not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
+    ]
+    if not files:
+        raise InputError(
+            f"{folder} is a folder with no images. Name a table, or a folder that has a subfolder "
+            "of images for each class."
+        )
+    return files
+
+
+def source_checksum(path: Path) -> str:
+    """That of a file's bytes, or of the names of a folder's images."""
+    if not path.is_dir():
+        return checksum(path)
+    names = (file.relative_to(path).as_posix() for file in image_files(path))
+    return hashlib.sha256(os.fsencode("\0".join(names))).hexdigest()
+
+
+def check_source(path: Path, checksums: list[str]) -> None:
+    """Refuse a table that differs from when the run was planned."""
+    if [source_checksum(path)] != checksums:
+        raise InputError(f"{path} changed during the run. Run the same command again.")
 
 
 def _at_most(path: Path, count: int, limit: int, unit: str) -> None:
@@ -83,15 +123,20 @@ def _parquet(path: Path) -> Survey:
         layout = pq.read_metadata(path)
     except (ValueError, OSError) as error:
         raise InputError(f"Cannot open {path.name} ({error}). Save it again.") from None
-    return Survey(layout.num_rows, layout.num_rows * layout.num_columns)
+    groups = [layout.row_group(place) for place in range(layout.num_row_groups)]
+    chunks = [group.column(place) for group in groups for place in range(group.num_columns)]
+    textual = any(chunk.physical_type == "BYTE_ARRAY" for chunk in chunks)
+    return Survey(layout.num_rows, sum(chunk.num_values for chunk in chunks), textual=textual)
 
 
 def _arrays(path: Path) -> Survey:
     with Archive(path) as archive:
-        shapes = {name: archive.shape(name) for name in archive.names}
+        headers = {name: archive.header(name) for name in archive.names}
+    shapes = {name: shape for name, (shape, _) in headers.items()}
     squares = [name for name, shape in shapes.items() if len(shape) == 2 and len(set(shape)) == 1]
     return Survey(
         rows=max((shape[0] for shape in shapes.values() if shape), default=1),
         cells=sum(map(math.prod, shapes.values())),
-        kernel=next((name for name in squares if name.lower() in _KERNEL_NAMES), None),
+        squares=tuple(squares),
+        textual=any(dtype.kind in "US" for _, dtype in headers.values()),
     )

@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
+from eigenalign.encoders.cells import Cells
 from eigenalign.encoders.spelling import folded
 from eigenalign.errors import InputError
 from eigenalign.notices import Notice
@@ -25,6 +28,8 @@ class Table:
     blocks: dict[str, list[str]] = field(default_factory=dict)
     """The columns of each matrix of an .npz file."""
     notices: list[Notice] = field(default_factory=list)
+    folder: Path = Path()
+    """Where paths in its cells count from."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame, names: Sequence[Any] | None, **rest: Any) -> Self:
@@ -38,15 +43,22 @@ class Table:
             distinct[name] = None
         return cls(frame.set_axis(list(distinct), axis=1), named=names is not None, **rest)
 
+    @cached_property
+    def cells(self) -> Cells:
+        return Cells(self.frame, self.reading, self.folder, self.blocks)
+
     @property
     def names(self) -> list[str]:
         return self.frame.columns.tolist()
 
     def matches(self, names: Sequence[str]) -> list[str | None]:
         """The column of each name: itself, or the only one that differs in case or spacing."""
+        return [name if name in self.frame else self._loose.get(folded(name)) for name in names]
+
+    @cached_property
+    def _loose(self) -> dict[str, str]:
         counts = Counter(map(folded, self.names))
-        loose = {folded(name): name for name in self.names if counts[folded(name)] == 1}
-        return [name if name in self.frame else loose.get(folded(name)) for name in names]
+        return {folded(name): name for name in self.names if counts[folded(name)] == 1}
 
     def find(self, wanted: str) -> list[str]:
         """The columns that a name, a position from 1, "first", "last" or "a,b" stands for."""

@@ -4,7 +4,11 @@ from importlib import import_module
 
 from eigenalign.encoders.encoder import Encoder
 
-for _module in ("unused", "number", "date", "category", "kernel_values"):
+_ASKED = ("vector", "unused", "number", "date", "category")
+_CHOSEN = ("image", "molecule", "text", "embedded", "several", "gram", "kernel_values")
+"""`eigenalign.encoders.encodings` finds the columns of the first three."""
+
+for _module in (*_ASKED, *_CHOSEN):
     import_module(f"{__name__}.{_module}")
 
 KINDS = Encoder.by_kind

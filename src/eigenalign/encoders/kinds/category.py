@@ -22,7 +22,11 @@ class Category(Encoder, kind="category"):
     """How common each level is, and last, if there are any, all rarer ones together."""
 
     @classmethod
-    def recognise(cls, cells: Cells, name: str, *, keep: bool) -> Encoder | None:
+    def stated(cls, cells: Cells, name: str) -> Encoder:
+        return cls.recognise(cells, name, keep=True)
+
+    @classmethod
+    def recognise(cls, cells: Cells, name: str, *, keep: bool) -> Encoder:
         counts = cells.labels(name).str.casefold().value_counts().sort_index()
         filled = counts.drop("", errors="ignore")
         if len(counts) == 1:

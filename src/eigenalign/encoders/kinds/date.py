@@ -18,8 +18,10 @@ class Date(Number, kind="date"):
 
     @classmethod
     def recognise(cls, cells: Cells, name: str, *, keep: bool) -> Encoder | None:
-        if cells.share_of_dates(name) < MOSTLY:
-            return None
+        return cls.stated(cells, name) if cells.share_of_dates(name) >= MOSTLY else None
+
+    @classmethod
+    def stated(cls, cells: Cells, name: str) -> Encoder:
         days = cells.days(name)
         steps = np.diff(np.unique(days[~np.isnan(days)]))
         cycles = [

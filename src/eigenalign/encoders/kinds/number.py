@@ -10,7 +10,9 @@ from eigenalign.core.arrays import Array
 from eigenalign.encoders.cells import Cells
 from eigenalign.encoders.encoder import Encoder, about_cells
 from eigenalign.encoders.kinds.unused import Unused
+from eigenalign.errors import InputError
 from eigenalign.notices import Notice, counted
+from eigenalign.options import spelled
 
 MOSTLY = 0.8
 """The share of a column's filled cells that decides its kind."""
@@ -36,6 +38,12 @@ class Number(Encoder, kind="number"):
         if not keep and _counts_rows(values, name, first=name == cells.frame.columns[0]):
             return Unused(name, "identifier")
         return useless(name, values) or cls.of(name, values)
+
+    @classmethod
+    def stated(cls, cells: Cells, name: str) -> Encoder:
+        if np.isnan(values := cells.numbers(name)).all():
+            raise InputError(f"{name!r} holds no number. Correct {spelled('kind')}, or drop it.")
+        return cls.of(name, values)
 
     @classmethod
     def of(cls, name: str, values: Array) -> Self:

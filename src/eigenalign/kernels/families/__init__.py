@@ -4,7 +4,8 @@ from importlib import import_module
 
 from eigenalign.kernels.family import Family
 
-for _module in ("stationary", "products", "networks", "given", "learned", "combined"):
+_MODULES = ("stationary", "products", "networks", "tanimoto", "spanned", "given", "learned")
+for _module in (*_MODULES, "combined"):
     import_module(f"{__name__}.{_module}")
 
 FAMILIES = Family.by_name

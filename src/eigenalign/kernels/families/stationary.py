@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,6 +22,8 @@ class Stationary(Tunable):
 
     automatic = True
     power = 1
+    distance_power: ClassVar[int] = 2
+    """`distances` are this power of a length."""
 
     @abstractmethod
     def profile(self, distances: Array) -> Array:
@@ -113,6 +116,7 @@ class Laplace(_Exponentiated, name="laplace"):
     """exp(-gamma ||x - x'||_1)"""
 
     most_columns = 200  # its distances are no matrix product, and cost about thirty times more
+    distance_power = 1
 
     def distances(self, a: Array, b: Array) -> Array:
         return manhattan(a, b)

@@ -11,7 +11,7 @@ from eigenalign.kernels.kernel import Kernel
 from eigenalign.study.evidence import Evidence
 from eigenalign.study.findings import Findings
 from eigenalign.study.page import BLUE, GREY, RED, Page
-from eigenalign.study.scaling import standardised
+from eigenalign.study.scaling import standard_stretch
 from eigenalign.study.time_terms import TimeTerms
 
 _COLUMNS = ["rank", "before", "after", "chance", "standard_error"]
@@ -29,7 +29,8 @@ def table(evidence: Evidence) -> pd.DataFrame:
     for rehearsal in evidence.choice.rehearsals:
         rows = sample[rehearsal.rows[rehearsal.held]]
         if len(rows) > 2 and np.ptp(rows.targets, axis=0).any():
-            plain = standardised(Kernel("matern", gamma="median"), rows).resolved(rows.features)
+            stretch = standard_stretch(rows) * dataset.schema.inputs_of("numbers")
+            plain = Kernel("matern", gamma="median", stretch=stretch).resolved(rows.features)
             folds.append([_held(k, rows) for k in (plain, rehearsal.entrants["learned"].kernel)])
     if not folds:
         return pd.DataFrame(columns=_COLUMNS, dtype=float).astype({"rank": int})

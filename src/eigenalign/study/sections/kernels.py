@@ -32,6 +32,8 @@ def _row(candidate: Candidate) -> dict[str, Any]:
 
 def show(page: Page, findings: Findings) -> None:
     every = findings.tables["kernels"]
+    if (every.scaling == "blocks").all():
+        return
     first = every[every.rows == every.rows.iloc[0]].drop_duplicates(["kernel", "scaling"])
     names = first.kernel.unique().tolist()
     page.heading("The kernels compared")

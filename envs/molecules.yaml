@@ -1,0 +1,15 @@
+# The environment of the jobs that read molecules, for "--sdm conda".
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - array-api-compat=1.15.0
+  - numpy=2.5.4
+  - pandas=3.0.6
+  - psutil=7.2.2
+  - pyarrow=25.0.0
+  - python-calamine=0.6.1
+  - scikit-learn=1.9.1
+  - scipy=1.18.1
+  - threadpoolctl=3.7.0
+  - rdkit=2026.09.1

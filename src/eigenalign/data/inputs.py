@@ -1,0 +1,106 @@
+"""From a table's input columns to its schema and features, for files and DataFrames alike."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from eigenalign.core.arrays import Array
+from eigenalign.data.tables.blocks import stated_blocks
+from eigenalign.data.tables.table import Table
+from eigenalign.encoders.cells import Cells
+from eigenalign.encoders.encodings import Encoding, encodings, guessed_kinds
+from eigenalign.encoders.featuriser import Featurised
+from eigenalign.encoders.kinds.gram import Gram
+from eigenalign.encoders.kinds.molecule import scaffolds
+from eigenalign.encoders.kinds.several import Several
+from eigenalign.encoders.schema import Encoded, Schema
+from eigenalign.errors import InputError
+from eigenalign.notices import Notice
+from eigenalign.options import KINDS, Roles, listed, pairs, spelled
+
+SCAFFOLD = "scaffold"
+
+
+class Inputs(NamedTuple):
+    schema: Schema
+    encoded: Encoded
+    blocks: dict[str, list[str]]
+    """Those that the user stated."""
+
+
+@dataclass(frozen=True, eq=False)
+class InputColumns:
+    """The columns `names` of a table, and what the user says of them in `roles`."""
+
+    table: Table
+    names: Sequence[str]
+    roles: Roles
+    guess: bool = True
+    """Whether to look for molecules, text and images where no kind is stated."""
+    numbers: Collection[str] = field(default_factory=set)
+    """Those that are used as numbers whatever they look like."""
+
+    def kinds(self, cells: Cells) -> tuple[dict[str, str], list[Notice]]:
+        """The kinds that are stated, and the guessed ones that take an `Encoding`."""
+        stated = self._stated
+        open_names = [name for name in self.names if name not in stated] if self.guess else []
+        guessed, notices = guessed_kinds(cells, open_names)
+        return stated | guessed, notices
+
+    def encodings(self, cells: Cells) -> list[Encoding]:
+        return encodings(self.kinds(cells)[0], [*map(str, listed(self.roles.embed))])
+
+    def encode(
+        self, rows: Array, device: str = "cpu", done: Mapping[Encoding, Featurised] | None = None
+    ) -> Inputs:
+        """Learn the columns from these `rows`. An encoding that is `done` is not run again."""
+        cells, done = self.table.cells[rows], done or {}
+        blocks = stated_blocks(self.table, self.roles.block, self.names)
+        kinds, notices = self.kinds(cells)
+        each: dict[str, list[Featurised]] = {}
+        for one in self.encodings(cells):
+            each.setdefault(one.column, []).append(done.get(one) or one.run(cells, device))
+        grams = self._grams(rows)
+        ready = {name: Several.joined(some) for name, some in each.items()} | grams
+
+        inside = {name: gram for gram in grams for name in self.table.blocks[gram]}
+        names = list(dict.fromkeys(inside.get(name, name) for name in self.names))
+        keep = [n for one in listed(self.roles.keep) for n in self.table.find(str(one))]
+        kinds = dict.fromkeys(self.numbers, "number") | kinds
+        schema = Schema.of(cells, names, keep, kinds, {n: one.encoder for n, one in ready.items()})
+        encoded = schema.encode(cells, ready=ready)
+        encoded.notices[:0] = [*notices, *schema.notices(guessed=set(each) - set(self._stated))]
+        blocks = {k: [*dict.fromkeys(inside.get(n, n) for n in v)] for k, v in blocks.items()}
+        return Inputs(schema, encoded, blocks)
+
+    @cached_property
+    def _stated(self) -> dict[str, str]:
+        stated, offered = dict[str, str](), set(self.names)
+        for wanted, given in pairs("kind", self.roles.kind):
+            if (kind := str(given).strip().lower()) not in KINDS:
+                raise InputError(f"{given!r} is no kind of column. Choose from {', '.join(KINDS)}.")
+            stated |= {name: kind for name in self.table.find(wanted) if name in offered}
+        return stated
+
+    def _grams(self, rows: Array) -> dict[str, Featurised]:
+        """The square matrices that are kernels. One that stands alone is left to the options."""
+        table, offered = self.table, set(self.names)
+        squares = [
+            name
+            for name, columns in table.blocks.items()
+            if len(table.frame) == len(columns) < len(offered) and offered.issuperset(columns)
+        ]
+        found = {name: Gram.featurise(name, table.cells.matrix(name), rows) for name in squares}
+        return {name: gram for name, gram in found.items() if gram}
+
+
+def scaffold_labels(cells: Cells, schema: Schema) -> Any:
+    """Each row's scaffold, from its molecule."""
+    names = [column.name for column in schema.columns if column.description == "smiles"]
+    if not names:
+        raise InputError(
+            f"There is no column {SCAFFOLD!r}, and no molecules to derive scaffolds from. Name "
+            f"their column, as in {spelled('kind', 'COLUMN=smiles')}."
+        )
+    return scaffolds(cells, max(names, key=lambda name: cells.texts(name).nunique()))

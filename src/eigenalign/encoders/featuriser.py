@@ -1,0 +1,89 @@
+"""Encoders that turn each molecule, text or image into many inputs, and take time to."""
+
+import logging
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from eigenalign.core.arrays import Array, slices
+from eigenalign.encoders.cells import Cells
+from eigenalign.encoders.encoder import Encoder, about_cells
+from eigenalign.errors import InputError
+from eigenalign.limits import MOST_CELLS
+from eigenalign.notices import Notice
+
+_log = logging.getLogger(__name__)
+_LISTED_ROWS = 10
+
+
+class Featurised(NamedTuple):
+    """A column's encoder, and what it made of the training rows."""
+
+    encoder: Encoder
+    values: Array
+    notices: list[Notice]
+
+
+@dataclass(frozen=True)
+class Featuriser(Encoder):
+    """Its `read` gives the inputs themselves, and may be called on a few rows at a time."""
+
+    @classmethod
+    def resembles(cls, texts: Sequence[str], name: str, folder: Path) -> bool:
+        """Whether a column that begins with these filled cells is of this kind."""
+        return False
+
+    @classmethod
+    @abstractmethod
+    def featurise(cls, cells: Cells, name: str) -> Featurised:
+        """Learn the column, and encode it."""
+
+    def transform(self, values: Array) -> Array:
+        return values
+
+    @property
+    def width(self) -> int:
+        return sum(part.width for part in self.parts)
+
+
+def each_distinct(
+    cells: Cells,
+    name: str,
+    encode: Callable[[list[str]], Array],
+    width: int,
+    *,
+    doing: str,
+    batch: int = 500,
+) -> tuple[Array, list[Notice]]:
+    """`encode` once for each distinct cell, so that copies agree to the last bit.
+
+    An empty cell gives zeros, and a notice.
+    """
+    if width * len(cells) > MOST_CELLS:
+        raise InputError(
+            f"{name!r} gives {width:,} inputs, so the limit is {MOST_CELLS // width:,} rows. Here "
+            f"are {len(cells):,}. Use a part of them."
+        )
+    texts = cells.texts(name)
+    codes, distinct = pd.factorize(texts.mask(texts == ""))
+    values = np.zeros((len(distinct) + 1, width))
+    for part in slices(len(distinct), batch):
+        _log.info("%s of %r (%s of %s)", doing, name, f"{part.stop:,}", f"{len(distinct):,}")
+        values[part] = encode(distinct[part].tolist())
+    what = "empty, so taken as holding nothing"
+    return values[codes], about_cells(cells, name, codes < 0, "empty_cells", what)
+
+
+def refuse_rows(cells: Cells, name: str, faulty: Array, fault: str, cure: str) -> None:
+    """Raise an error that names the rows in the mask `faulty`, if there are any."""
+    if not faulty.any():
+        return
+    _, *others = cells.frame.index[faulty].tolist()
+    rows = ", ".join(map(str, others[:_LISTED_ROWS])) + (", ..." if others[_LISTED_ROWS:] else "")
+    also = f" So it is with {len(others):,} more: row {rows}." if others else ""
+    raise InputError(f"{cells.cite(name, faulty)} {fault}.{also} {cure}")

@@ -1,0 +1,147 @@
+"""The proposer of a weighted sum of kernels: a few for each representation, and one across them."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from eigenalign.core.arrays import Array, threads_for
+from eigenalign.core.sample import Sample
+from eigenalign.data.dataset import Dataset
+from eigenalign.data.representations import Representation, representations
+from eigenalign.kernels.families.stationary import Stationary
+from eigenalign.kernels.kernel import Kernel
+from eigenalign.kernels.mixture import Term, fit_mixture
+from eigenalign.options import Search
+from eigenalign.study.choice import Candidate, Proposal
+from eigenalign.study.entries import Entry, entries, is_designed, takes_features
+from eigenalign.study.ridges import at_given_ridge, scan_ridges
+from eigenalign.study.routing import dense_solver
+from eigenalign.study.scaling import standard_stretch
+
+_log = logging.getLogger(__name__)
+_MOST_ROWS, _QUICK_ROWS, _FEWEST_ROWS = 1500, 800, 400
+_PAIRS = 2e7  # of rows, over all terms
+_SURVEYED_ROWS = 300
+_UNEVEN = 0.5  # inputs whose variance lies in fewer than this share of them are tried both ways
+_OWN_FAMILIES = {"counts": "tanimoto", "spanned": "spanned"}
+
+
+def blocks_of(dataset: Dataset, search: Search) -> list[Representation]:
+    """The data set's representations. Empty if it is one plain table, which needs no weights.
+
+    A given gamma, ridge or `Kernel` is meant for the inputs as they stand side by side, so a file's
+    matrices are then no blocks.
+    """
+    if not takes_features(search):
+        return []
+    as_they_stand = is_designed(search) or search.gamma is not None or search.ridges is not None
+    blocks = ({} if as_they_stand else dataset.matrices) | dataset.blocks
+    stated_last = {name: blocks[name] for name in sorted(blocks, key=dataset.blocks.__contains__)}
+    found = representations(dataset.schema, stated_last)
+    return found if len(found) > 1 or found[0].style != "numbers" else []
+
+
+@dataclass(frozen=True, eq=False)
+class Bank:
+    """The terms that each representation offers, on the rows of one sample."""
+
+    blocks: Sequence[Representation]
+    sample: Sample
+    search: Search
+
+    def own_terms(self, block: Representation) -> list[Term]:
+        if family := _OWN_FAMILIES.get(block.style):
+            return [self._term(Kernel(family, columns=block.inputs), tuned=False)]
+        return [
+            self._term(self._placed(entry.kernel, block.inputs, stretch), tuned=entry.tuned)
+            for entry in self._entries
+            if entry.kernel.family != "tanimoto" or block.style == "numbers"
+            for stretch in self._stretches(block)
+        ]
+
+    def joint_terms(self, blocks: Sequence[Representation]) -> list[Term]:
+        """One kernel on several blocks, each of the same variance. It lets them interact."""
+        curved = [entry for entry in self._entries if isinstance(entry.kernel.form, Stationary)]
+        blocks = [block for block in blocks if block.style not in _OWN_FAMILIES]
+        if len(blocks) < 2 or not curved:
+            return []
+        stretches = [self._stretches(block)[0] for block in blocks]
+        spreads = [
+            np.linalg.norm(stretch * self._spreads[block.inputs]) or 1
+            for block, stretch in zip(blocks, stretches, strict=True)
+        ]
+        stretch = np.concatenate([s / size for s, size in zip(stretches, spreads, strict=True)])
+        inputs = [place for block in blocks for place in block.inputs]
+        return [self._term(self._placed(curved[0].kernel, inputs, stretch), tuned=curved[0].tuned)]
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        """The families that the user named; or a linear kernel and a Matérn one."""
+        given = [] if is_designed(self.search) else entries(self.search)
+        named = [entry for entry in given if not (entry.automatic or entry.learns)]
+        usual = [Entry(Kernel("linear"), False, ()), Entry(Kernel("matern", gamma=1.0), True, ())]
+        return named or usual
+
+    @cached_property
+    def _spreads(self) -> Array:
+        return self.sample.features.std(axis=0)
+
+    def _stretches(self, block: Representation) -> list[Array]:
+        """The ways to scale a block's inputs that are worth a term each."""
+        raw, scaling = np.ones(len(block.inputs)), self.search.scaling
+        if block.style == "scaled" or scaling == "none":
+            return [raw]
+        if scaling == "auto" and self.search.gamma is not None:
+            return [raw]
+        own = replace(self.sample, features=self.sample.features[:, block.inputs])
+        variances = self._spreads[block.inputs] ** 2
+        even = variances.sum() ** 2 >= _UNEVEN * np.count_nonzero(variances) * np.sum(variances**2)
+        return [standard_stretch(own)] + ([] if even or scaling == "standard" else [raw])
+
+    def _placed(self, kernel: Kernel, inputs: list[int], stretch: Array) -> Kernel:
+        if kernel.family == "tanimoto":  # its origin has a meaning
+            return kernel.replace(columns=inputs, stretch=None if (stretch == 1).all() else stretch)
+        centre = self.sample.mean(self.sample.features[:, inputs])
+        return kernel.replace(columns=inputs, centre=centre, stretch=stretch)
+
+    def _term(self, kernel: Kernel, *, tuned: bool) -> Term:
+        features = self.sample.features
+        if tuned:
+            kernel = kernel.suited_to(features[:: 1 + len(features) // _SURVEYED_ROWS])
+        return Term.of(kernel, features, tuned=tuned)
+
+
+def affordable_rows(blocks: Sequence[Representation], most: int) -> int:
+    """How many rows the terms of these blocks can be held and weighed on."""
+    return int(np.clip(np.sqrt(_PAIRS / (2 * len(blocks))), min(_FEWEST_ROWS, most), most))
+
+
+@dataclass(frozen=True, eq=False)
+class BlockKernels:
+    blocks: Sequence[Representation]
+    search: Search
+    quick: bool = False
+
+    def propose(self, dataset: Dataset) -> Proposal:
+        count = affordable_rows(self.blocks, _QUICK_ROWS if self.quick else _MOST_ROWS)
+        rows, search = dataset.sample.drawn(count, self.search.seed), self.search
+        _log.info("weighing the blocks' kernels on %s rows", f"{len(rows):,}")
+        bank = Bank(self.blocks, rows, search)
+        terms = [term for block in self.blocks for term in bank.own_terms(block)]
+        terms += bank.joint_terms(self.blocks)
+        weighted = list(fit_mixture(terms, rows).kernels(terms).values())
+        total = sum(term.scale for term in weighted)
+        kernel = Kernel("sum", terms=[term / total for term in weighted])
+        free = replace(search, ridges=None)
+        with threads_for(len(rows)):
+            scan = scan_ridges(kernel, dense_solver(search).modes(kernel, rows), rows, free)
+        kernel, ridge = at_given_ridge(kernel, scan.ridge, search)
+        winner = Candidate(kernel, "blocks", rows=len(rows), ridge=ridge, score=scan.score)
+        return Proposal(winner, [winner])
+
+    def narrowed(self, to: Candidate) -> "BlockKernels":
+        """Nothing is left to narrow: all terms are weighed at once."""
+        return self

@@ -1,0 +1,119 @@
+"""Which unlabelled rows a fitted model would have measured next."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from eigenalign.core import acquisition, grouping
+from eigenalign.core.arrays import Array
+from eigenalign.core.familiarity import Familiarity
+from eigenalign.core.streams import Stream
+from eigenalign.data.model import FittedModel
+from eigenalign.errors import InputError
+
+GOALS = ("error", "max", "min")
+MOST_PICKS = 1000
+SHORTLIST = 4000
+"""How many candidates are weighed against each other."""
+_TYPICAL = 0.6  # a coverage that few residuals can give, and whose arms are near one deviation
+POWER = 1.0
+
+
+def check(model: FittedModel, count: int, goal: str, target: str | None) -> int:
+    """Refuse what cannot be done. Returns the place of the target or the class for the `goal`."""
+    if not (isinstance(count, int | np.integer) and 1 <= count <= MOST_PICKS):
+        raise InputError(f"Ask for 1 to {MOST_PICKS:,} rows, not {count!r}.")
+    if goal not in GOALS:
+        raise InputError(f"The goal must be one of {', '.join(GOALS)}, not {goal!r}.")
+    if not model.kernel.takes_features:
+        raise InputError(
+            "A precomputed kernel does not say how alike two candidates are, so no batch can be "
+            "picked. Fit on the inputs themselves."
+        )
+    _familiarity(model)
+    names = model.classes or model.targets
+    if target is None and (goal == "error" or len(names) == 1):
+        return 0
+    if goal == "error":
+        raise InputError("The error is lowered for all targets. Name one only with max or min.")
+    if str(target) not in names:
+        what = "class" if model.classes else "target"
+        listed = ", ".join(map(repr, names[:10]))
+        raise InputError(f"The goal {goal} needs one {what}. Give as the target one of {listed}.")
+    return names.index(str(target))
+
+
+def surveyed(count: int, goal: str, seed: int) -> Array:
+    """The sorted places of the candidates that need encoding.
+
+    To lower the error, a random draw will do: the best picks stand for many rows like them.
+    """
+    order = Stream.CANDIDATES.generator(seed).permutation(count)
+    return np.sort(order[:SHORTLIST] if goal == "error" else order)
+
+
+def picks(model: FittedModel, batches: Iterable[Array], count: int, goal: str, place: int) -> Array:
+    """Up to `count` places among the rows of the `batches`, best first, and no two the same."""
+    familiarity, kernel = _familiarity(model), model.kernel
+    places, features, means = _shortlist(model, batches, goal, place)
+    if not len(places):
+        return places
+    rows = kernel.against(features, familiarity.centres)
+    doubts, explained = familiarity.doubts(kernel, features, rows), rows @ familiarity.whitening.T
+    covariance = kernel(features)
+    covariance -= explained @ explained.T
+    sizes = _spreads(model, features) / doubts[:, None]
+    ridge, count = float(familiarity.ridge), min(count, len(places))
+    if goal != "error":
+        own = sizes[:, min(place, sizes.shape[1] - 1)]
+        return places[acquisition.most_promising(covariance, ridge, means, own, count)]
+    weights = (
+        np.mean((sizes / np.maximum(sizes.mean(axis=0), 1e-300)) ** (2 * POWER), axis=1) + 1e-9
+    )
+    return places[acquisition.most_informative(covariance, ridge, weights, count)]
+
+
+def _familiarity(model: FittedModel) -> Familiarity:
+    if model.familiarity is None:
+        raise InputError("A model of format 1 cannot suggest rows. Run its study again.")
+    return model.familiarity
+
+
+def _shortlist(
+    model: FittedModel, batches: Iterable[Array], goal: str, place: int
+) -> tuple[Array, Array, Array]:
+    """The places, features and signed predictions of the best distinct rows that are not known."""
+    known = model.patches.features if model.patches else model.expansion.centres
+    seen, start = grouping.row_keys(_rounded(known)), 0
+    places, features, means = np.empty(0, int), known[:0], np.empty(0)
+    for batch in batches:
+        keys, firsts = np.unique(grouping.row_keys(_rounded(batch)), return_index=True)
+        fresh, seen = np.sort(firsts[~np.isin(keys, seen)]), np.union1d(seen, keys)
+        if len(fresh):
+            places, features = np.append(places, start + fresh), np.vstack([features, batch[fresh]])
+            means = np.append(means, _promise(model, batch[fresh], goal, place))
+            best = np.sort(np.argsort(-means, kind="stable")[:SHORTLIST])
+            places, features, means = places[best], features[best], means[best]
+        start += len(batch)
+    return places, features, means
+
+
+def _rounded(features: Array) -> Array:
+    """So that a text is the same row in whichever batch it was encoded."""
+    return np.where(np.abs(features) < 1e-12, 0, features).astype(np.float32)
+
+
+def _promise(model: FittedModel, features: Array, goal: str, place: int) -> Array:
+    if goal == "error":
+        return np.zeros(len(features))
+    values = model.probabilities(features) if model.classes else model.scores(features)
+    return values[:, place] * (1 if goal == "max" else -1)
+
+
+def _spreads(model: FittedModel, features: Array) -> Array:
+    """How far each row's label may lie from its prediction, shape (m, t) or (m, 1)."""
+    if model.classes:
+        chances = model.probabilities(features)
+        return np.sqrt((1 - np.sum(chances**2, axis=1, keepdims=True)) / 2)
+    lower, upper = model.ends(features, _TYPICAL)
+    return np.where(np.isfinite(upper - lower), (upper - lower) / 2, 1.0)

@@ -1,0 +1,58 @@
+"""Pick the rows of a file that are most worth measuring next."""
+
+from pathlib import Path
+
+import numpy as np
+
+from eigenalign.core.arrays import Array
+from eigenalign.data.model import FittedModel
+from eigenalign.data.tables.matching import inputs
+from eigenalign.data.tables.output import write_table
+from eigenalign.data.tables.table import Table
+from eigenalign.errors import InputError
+from eigenalign.notices import Notice, counted
+from eigenalign.options import Reading
+from eigenalign.prediction import opened, predicted
+from eigenalign.study import next_rows
+
+
+def suggest(
+    source: Path,
+    file: Path,
+    out: Path,
+    reading: Reading,
+    *,
+    rows: int,
+    goal: str,
+    target: str | None,
+    seed: int,
+) -> tuple[int, list[Notice]]:
+    """Write the picks with their predictions, best first. Returns how many, and any notices."""
+    model, table = opened(source, file, out, reading)
+    place, notices = next_rows.check(model, rows, goal, target), list[Notice]()
+    candidates = _unlabelled(table, model, notices)
+    candidates = candidates[next_rows.surveyed(len(candidates), goal, seed)]
+    batches = model.schema.batches(table.cells[candidates], inputs(table, model), notices)
+    picks = candidates[next_rows.picks(model, batches, rows, goal, place)]
+    if not len(picks):
+        raise InputError("Every candidate has the inputs of a training row. Offer other rows.")
+    if len(picks) < rows:
+        message = (
+            f"Found only {counted(len(picks), 'row')} unlike each other and the training rows."
+        )
+        notices.append(Notice(code="few_rows", message=message))
+    shown, _ = predicted(model, table, np.sort(picks), 0.9)
+    shown = shown.iloc[np.argsort(np.argsort(picks))].rename(columns={"row": "row (input)"})
+    write_table(out, shown.assign(row=shown.index))
+    return len(picks), table.notices + notices
+
+
+def _unlabelled(table: Table, model: FittedModel, notices: list[Notice]) -> Array:
+    """Where only some rows have their targets, those have been measured."""
+    names = [name for name in table.matches(model.targets) if name]
+    known = np.all([table.cells.filled(name) for name in names], axis=0)
+    if not names or known.all() or not known.any():
+        return np.arange(len(table.frame))
+    message = f"Passed over {counted(known.sum(), 'row')} whose target is known."
+    notices.append(Notice(code="labelled_rows", message=message))
+    return np.flatnonzero(~known)
