@@ -17,7 +17,9 @@ import honesty
 import intervals
 import numpy as np
 import pandas as pd
+import representations
 import series
+import suggestions
 import tables
 import weak_places
 from datasets import FASHION, images
@@ -273,6 +275,11 @@ def main(names: list[str]) -> None:
         "intervals": intervals.main,
         "series": series.main,
         "honesty": honesty.main,
+        "molecules": representations.molecules,
+        "text": representations.text,
+        "blocks": representations.blocks,
+        "suggestions": suggestions.main,
+        "many_candidates": suggestions.many_candidates,
     }
     if unknown := set(names) - {*works, *others}:
         sys.exit(f"There is no work {unknown.pop()!r}. Choose from {', '.join([*works, *others])}.")

@@ -40,6 +40,7 @@ REGRESSION = [
     "abalone",
 ]
 CLASSES = ["adult", "credit_g", "churn", "phoneme", "spambase", "satimage"]
+_LABELLED = (*CLASSES, "review_polarity")
 SEEDS = (0, 3, 4, 5)  # the learned kernel's constants were chosen on the splits of seeds 1 and 2
 PEERS = {"CatBoost": peers.catboost, "LightGBM": peers.lightgbm, "xRFM": peers.xrfm}
 
@@ -60,9 +61,9 @@ class Split:
             frac=1, random_state=seed
         )
         x, y = frame.drop(columns="target"), frame.target.to_numpy()
-        y = np.unique(y, return_inverse=True)[1] if name in CLASSES else y.astype(float)
+        y = np.unique(y, return_inverse=True)[1] if name in _LABELLED else y.astype(float)
         count = min(most_rows, 2 * len(frame) // 3)
-        return cls(x[:count], y[:count], x[count:][:3000], y[count:][:3000], name in CLASSES)
+        return cls(x[:count], y[:count], x[count:][:3000], y[count:][:3000], name in _LABELLED)
 
     def error(self, found: Array) -> float:
         """The mean squared error, or the Brier score summed over the classes."""

@@ -16,7 +16,7 @@ MOST_PICKS = 1000
 SHORTLIST = 4000
 """How many candidates are weighed against each other."""
 _TYPICAL = 0.6  # a coverage that few residuals can give, and whose arms are near one deviation
-POWER = 1.0
+_STRANGE = 0.05  # no label is spent for the sake of this share of the rows, the least familiar
 
 
 def check(model: FittedModel, count: int, goal: str, target: str | None) -> int:
@@ -62,14 +62,13 @@ def picks(model: FittedModel, batches: Iterable[Array], count: int, goal: str, p
     doubts, explained = familiarity.doubts(kernel, features, rows), rows @ familiarity.whitening.T
     covariance = kernel(features)
     covariance -= explained @ explained.T
-    sizes = _spreads(model, features) / doubts[:, None]
     ridge, count = float(familiarity.ridge), min(count, len(places))
     if goal != "error":
-        own = sizes[:, min(place, sizes.shape[1] - 1)]
-        return places[acquisition.most_promising(covariance, ridge, means, own, count)]
-    weights = (
-        np.mean((sizes / np.maximum(sizes.mean(axis=0), 1e-300)) ** (2 * POWER), axis=1) + 1e-9
-    )
+        sizes = _spreads(model, features, place) / doubts
+        return places[acquisition.most_promising(covariance, ridge, means, sizes, count)]
+    weights = 1.0 * (doubts <= np.quantile(doubts, 1 - _STRANGE))
+    if model.classes:  # a label changes little where the class is plain
+        weights *= (_spreads(model, features, place) / doubts) ** 2 + 1e-12
     return places[acquisition.most_informative(covariance, ridge, weights, count)]
 
 
@@ -110,10 +109,10 @@ def _promise(model: FittedModel, features: Array, goal: str, place: int) -> Arra
     return values[:, place] * (1 if goal == "max" else -1)
 
 
-def _spreads(model: FittedModel, features: Array) -> Array:
-    """How far each row's label may lie from its prediction, shape (m, t) or (m, 1)."""
+def _spreads(model: FittedModel, features: Array, place: int) -> Array:
+    """How far each row's label may lie from its prediction, shape (m,)."""
     if model.classes:
         chances = model.probabilities(features)
-        return np.sqrt((1 - np.sum(chances**2, axis=1, keepdims=True)) / 2)
-    lower, upper = model.ends(features, _TYPICAL)
+        return np.sqrt((1 - np.sum(chances**2, axis=1)) / 2)
+    lower, upper = model.ends(features, _TYPICAL)[..., place]
     return np.where(np.isfinite(upper - lower), (upper - lower) / 2, 1.0)

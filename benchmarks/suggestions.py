@@ -1,0 +1,105 @@
+"""Backtest `suggest` against random picks, and time it on many candidates."""
+
+import sys
+import tempfile
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from datasets import data_folder
+from measure import publish, watched
+from representations import molecule_table
+from scipy.stats import gmean
+from sklearn.datasets import make_friedman1
+from tables import CLASSES, REGRESSION, Split, fitted
+from threadpoolctl import threadpool_limits
+
+from eigenalign import KernelRidgeCV
+
+_MOLECULES = ["freesolv", "ESOL", "lipophilicity"]
+_SEEDS = (3, 4, 5)  # the method was chosen on the splits of seeds 1 and 2
+_KNOWN, _PICKED, _BEST, _CANDIDATES = 150, 50, 20, 1500
+_MANY = 100_000
+
+
+def _split(name: str, seed: int) -> Split:
+    if name not in _MOLECULES:
+        return Split.of(name, seed, _KNOWN + _CANDIDATES)
+    frame = molecule_table(name).sample(frac=1, random_state=seed)[:1500]
+    x, y, count = frame[["smiles"]], frame.target.to_numpy(), 2 * len(frame) // 3
+    return Split(x[:count], y[:count], x[count:], y[count:], classes=False)
+
+
+def _error(split: Split, picks: Any) -> float:
+    """After a new search and fit on the known rows and the picks."""
+    rows = np.append(np.arange(_KNOWN), _KNOWN + picks)
+    model = fitted(Split(split.x.iloc[rows], split.y[rows], split.new, split.truth, split.classes))
+    return split.error((model.predict_proba if split.classes else model.predict)(split.new))
+
+
+def _trial(job: tuple[str, int]) -> dict[str, Any]:
+    split = _split(*job)
+    candidates, values = split.x[_KNOWN:], split.y[_KNOWN:]
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        model = fitted(Split(split.x[:_KNOWN], split.y[:_KNOWN], None, None, split.classes))
+        random = _error(split, np.arange(_PICKED))  # the rows are shuffled
+        found = {
+            "table": job[0],
+            "ratio": _error(split, model.suggest(candidates, _PICKED)) / random,
+        }
+        if not split.classes:
+            ranks = pd.Series(values).rank(pct=True).to_numpy()
+            found["max"] = ranks[model.suggest(candidates, _BEST, "max")].mean()
+            found["min"] = 1 - ranks[model.suggest(candidates, _BEST, "min")].mean()
+    return found
+
+
+def main() -> None:
+    """`ratio` is the error over that after random picks. `max` and `min` are mean percentiles."""
+    with ProcessPoolExecutor(2) as pool:
+        every = pd.DataFrame(pool.map(_trial, product(_MOLECULES + REGRESSION + CLASSES, _SEEDS)))
+    tables = every.groupby("table", sort=False)
+    table = tables.ratio.agg(ratio=gmean, low="min", high="max").join(tables[["max", "min"]].mean())
+    publish("suggestions", table.reset_index())
+    logs = np.log(table.ratio)
+    summary = {
+        "ratio": np.exp(logs.mean()),
+        "standard error": logs.sem(),
+        "tables won": (logs < 0).sum(),
+        "trials won": (every.ratio < 1).mean(),
+        **every[["max", "min"]].mean(),
+    }
+    publish("suggestions_summary", pd.DataFrame([summary]))
+
+
+def many_candidates() -> None:
+    """The whole command on 100,000 candidates, for a model of 2000 rows."""
+    x, y = make_friedman1(2000 + _MANY, 20, noise=1, random_state=0)
+    numbers = pd.DataFrame(x).add_prefix("x").round(6)
+    molecules = molecule_table("lipophilicity")
+    # Any two molecules side by side make another, of twice the size.
+    small = molecule_table("freesolv").smiles
+    pairs = pd.DataFrame({"smiles": [f"{a}.{b}" for a, b in product(small[:317], small[317:633])]})
+    reviews = pd.read_parquet(data_folder() / "suite/review_polarity.parquet").text
+    lines = reviews.str.split("\n").explode().drop_duplicates().to_frame()
+    sentences = pd.DataFrame({"text": np.append(lines.text, lines.text + " again")[:_MANY]})
+    cases = {
+        "20 numbers": (numbers[:2000], y[:2000], numbers[2000:]),
+        "sentences": (lines[-2000:], lines.text[-2000:].str.count("e"), sentences),
+        "molecules": (molecules[["smiles"]][:2000], molecules.target[:2000], pairs[:_MANY]),
+    }
+    found = []
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        model, file, out = (str(Path(folder, name)) for name in ("m.npz", "c.csv", "next.csv"))
+        for name, (known, target, candidates) in cases.items():
+            KernelRidgeCV().fit(known, target).save(model)
+            candidates.to_csv(file, index=False)
+            for goal in ("error", "max"):
+                command = ["eigenalign", "suggest", model, file, "--goal", goal, "--out", out]
+                seconds, peak = watched([sys.executable, "-m", *command])
+                found.append((name, goal, seconds, peak / 1e9))
+    publish("many_candidates", pd.DataFrame(found, columns=["inputs", "goal", "seconds", "GB"]))
