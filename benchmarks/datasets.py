@@ -20,14 +20,6 @@ from eigenalign.data.tables.table import Table
 from eigenalign.options import Reading, Roles
 
 FASHION = Path(os.environ.get("EIGENALIGN_FASHION", "/usr/share/datasets/fashion-mnist"))
-TABLES = {
-    "winequality-red.csv": ["quality"],
-    "abalone.data": ["last"],
-    "auto-mpg.data": ["first"],
-    "ENB2012_data.xlsx": ["Y1", "Y2"],
-    "housing.csv": ["median_house_value"],
-    "delaney-processed.csv": ["measured log solubility in mols per litre"],
-}
 _ROWS = 18_000
 
 

@@ -14,7 +14,7 @@ from workflows import ROOT, Project, page_text
 
 from eigenalign import Kernel, KernelRidgeCV, load
 from eigenalign.cli import main
-from eigenalign.data.store import load_arrays, packed, save_arrays, unpacked
+from eigenalign.data.store import described, load_arrays, load_description, save_arrays
 
 pytestmark = pytest.mark.xdist_group("cli")
 NAMES = ["<b>", "$x_1$", "=1+1"]
@@ -121,8 +121,8 @@ def test_a_folder_with_someone_elses_report_is_refused(study, tmp_path):
 
 def test_a_damaged_or_newer_model_is_refused(study, tmp_path, capsys):
     arrays, file = load_arrays(study / "model.npz"), next(study.parent.glob("*.csv"))
-    newer = packed(unpacked(arrays["description"]) | {"format_version": 3})
-    save_arrays(tmp_path / "model.npz", **arrays | {"description": newer})
+    newer = described(load_description(study / "model.npz") | {"format_version": 4})
+    save_arrays(tmp_path / "model.npz", **arrays | newer)
     assert eigenalign("predict", tmp_path, file, "--out", tmp_path / "out.csv") == 2
     np.savez(tmp_path / "model.npz", description=np.array([{}]))
     assert eigenalign("predict", tmp_path, file, "--out", tmp_path / "out.csv") == 2

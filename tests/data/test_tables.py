@@ -200,7 +200,6 @@ def test_size_limits_are_kept_without_reading(tmp_path):
         ("auto-mpg.data", "1", (398, 8), 1),
         ("ENB2012_data.xlsx", "Y1,Y2", (768, 8), 0),
         ("housing.csv", "median_house_value", (20640, 14), 0),
-        ("delaney-processed.csv", "measured log solubility in mols per litre", (1128, 7), 2),
         ("longley.csv", "y", (16, 6), 0),
     ],
 )

@@ -66,7 +66,7 @@ def picks(model: FittedModel, batches: Iterable[Array], count: int, goal: str, p
     if goal != "error":
         sizes = _spreads(model, features, place) / doubts
         return places[acquisition.most_promising(covariance, ridge, means, sizes, count)]
-    weights = 1.0 * (doubts <= np.quantile(doubts, 1 - _STRANGE))
+    weights = 1.0 * (doubts <= np.quantile(doubts, 1 - _STRANGE, method="higher"))
     if model.classes:  # a label changes little where the class is plain
         weights *= (_spreads(model, features, place) / doubts) ** 2 + 1e-12
     return places[acquisition.most_informative(covariance, ridge, weights, count)]

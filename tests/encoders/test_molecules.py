@@ -1,0 +1,109 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from eigenalign import InputError, Kernel, KernelRidgeCV, extras, load
+from eigenalign.data.frames import as_table
+from eigenalign.data.tables.roles import to_dataset
+from eigenalign.encoders.kinds.molecule import BITS, Molecule, scaffolds
+from eigenalign.options import Roles
+
+Chem = pytest.importorskip("rdkit.Chem", reason="the molecules extra is not installed")
+pytestmark = pytest.mark.filterwarnings("ignore:Read 'structure'")
+CORES = ["c1ccccc1", "C1CCCCC1", "c1ccncc1", "C1CCOC1", "c1ccsc1", "C1CCNCC1", "CC(C)C", "CCOC"]
+ARMS = ["O", "N", "CC", "C(=O)O", "CCl", "C#N", "CCCC", "OC"]
+SMILES = [core + arm for core in CORES for arm in ARMS]
+
+
+def table(smiles=SMILES):
+    y = [text.count("O") + 0.3 * text.lower().count("c") for text in smiles]
+    return pd.DataFrame({"structure": smiles, "y": y})
+
+
+def cells(smiles):
+    return as_table(table(smiles)).cells
+
+
+def test_the_kernel_on_the_counts_is_rdkits_tanimoto():
+    from rdkit import DataStructs
+    from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
+
+    morgan = GetMorganGenerator(2, fpSize=2048, includeChirality=True)
+    prints = [morgan.GetCountFingerprint(Chem.MolFromSmiles(text)) for text in SMILES[::4]]
+    counts = Molecule.featurise(cells(SMILES[::4]), "structure").values[:, :BITS]
+    expected = [DataStructs.BulkTanimotoSimilarity(one, prints) for one in prints]
+    assert_allclose(Kernel("tanimoto")(counts), expected)
+
+
+def test_two_spellings_are_one_molecule():
+    dataset = to_dataset(as_table(table([*SMILES[:9], "Oc1ccccc1", "OC1=CC=CC=C1"])), Roles(["y"]))
+    assert dataset.sample.validation.repeats == 2
+    assert len(set(dataset.sample.validation.twins[[0, 9, 10]])) == 1
+
+
+def test_scaffolds_of_rings_and_of_chains():
+    smiles = ["c1ccccc1O", "Cc1ccccc1N", "C1CCCCC1", "CCCO", "ClCC=C", "CC(C)O", "C", "O"]
+    assert pd.factorize(np.array(scaffolds(cells(smiles), "structure")))[0].tolist() == [
+        0,
+        0,
+        1,
+        2,
+        2,
+        3,
+        4,
+        4,
+    ]
+    dataset = to_dataset(as_table(table(SMILES[:48])), Roles(["y"], group="scaffold"))
+    assert dataset.sample.validation.count == 6
+
+
+def test_unreadable_smiles_are_named_by_their_rows():
+    smiles = [*SMILES[:12], "c1ccc", SMILES[13], "C(C)(C)(C)(C)C"]
+    with pytest.raises(InputError, match=r"'c1ccc' in column 'structure', row 12 .* row 14"):
+        to_dataset(as_table(table(smiles)), Roles(["y"]))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [f"C{number:03}" for number in range(40)],
+        [f"s{number}" for number in range(40)],
+        ["B", "BB", "BBB", "C", "CC", "CCC"],
+        ["CO", "NO", "SO", "CN", "PO", "FI"],
+    ],
+)
+def test_codes_are_no_molecules(labels):
+    assert not Molecule.resembles(labels, "code", None)
+
+
+def test_without_rdkit_a_guess_is_set_aside_and_a_statement_is_refused(monkeypatch):
+    monkeypatch.setattr(extras, "find_spec", lambda _: None)
+    frame = as_table(table().assign(x=np.arange(64) % 7))
+    messages = [notice["message"] for notice in to_dataset(frame, Roles(["y"])).notices]
+    assert any("pip install rdkit" in message for message in messages)
+    with pytest.raises(InputError, match=r"pip install '.\[molecules\]'"):
+        to_dataset(frame, Roles(["y"], kind=["structure=smiles"]))
+
+
+def test_a_saved_model_encodes_new_molecules_and_doubts_strange_ones(tmp_path):
+    frame = table()
+    frame["y"] += 0.05 * np.random.default_rng(0).standard_normal(len(frame))
+    model = KernelRidgeCV().fit(frame[["structure"]], frame.y)
+    model.save(tmp_path / "m.npz")
+    new = table(["c1ccccc1CO", "C1CCCCC1CN", "FC(F)(F)C(F)(F)C(F)(F)S(=O)(=O)[O-].[K+]"])
+    loaded = load(tmp_path / "m.npz")
+    assert_allclose(loaded.predict(new), model.predict(new[["structure"]]))
+    assert_allclose(loaded.predict(new)[:2], new.y[:2], atol=0.3)
+    widths = np.diff(loaded.predict_interval(new), axis=0)[0]
+    assert widths[2] > 2 * widths[:2].max()
+    assert loaded.is_unfamiliar(new).tolist() == [False, False, True]
+
+
+def test_freesolv_by_scaffold(real_data):
+    frame = pd.read_parquet(real_data / "suite/freesolv.parquet").rename(
+        columns={"smiles": "structure"}
+    )
+    known, new = frame[frame.part == "train"], frame[frame.part == "test"]
+    model = KernelRidgeCV().fit(known[["structure"]], known.target, groups="scaffold")
+    assert np.sqrt(np.mean((model.predict(new[["structure"]]) - new.target) ** 2)) < 1.55
