@@ -7,13 +7,14 @@ from eigenalign.data.featurised import save_featurised
 from eigenalign.data.tables.files import read_table
 from eigenalign.data.tables.roles import labelled
 from eigenalign.data.tables.survey import check_source
+from eigenalign.data.tables.table import Expected
 from eigenalign.encoders.encodings import Encoding
 from eigenalign.options import Reading, Roles
 from eigenalign.pipeline.script import Files, run
 
 
 def main(_: Files, write: Files, *, path: str, checksums: list[str], **how: Any) -> None:
-    table = read_table(Path(path), Reading(**how["reading"]), how["wanted"])
+    table = read_table(Path(path), Reading(**how["reading"]), Expected(how["wanted"]))
     rows = labelled(table, Roles(**how["labels"])).rows
     encoding = Encoding(**how["encoding"])
     done = encoding.run(table.cells[rows], how["device"])

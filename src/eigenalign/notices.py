@@ -1,6 +1,10 @@
 """What a user should know about a result that is not an error."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import TypedDict
+
+_MOST_ALIKE = 12
 
 
 class Notice(TypedDict):
@@ -8,6 +12,20 @@ class Notice(TypedDict):
 
     code: str
     message: str
+
+
+def few(notices: Iterable[Notice]) -> list[Notice]:
+    """The first several of each code, and a count of the rest, as a wide table may give many."""
+    counts, kept = Counter[str](), []
+    for notice in notices:
+        counts[notice["code"]] += 1
+        kept += [notice] if counts[notice["code"]] <= _MOST_ALIKE else []
+    for code, count in counts.items():
+        if count > _MOST_ALIKE:
+            last = max(place for place, notice in enumerate(kept) if notice["code"] == code)
+            message = f"The like holds {counted(count - _MOST_ALIKE, 'more time')}."
+            kept.insert(last + 1, Notice(code=code, message=message))
+    return kept
 
 
 def counted(count: int, noun: str) -> str:

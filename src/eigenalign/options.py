@@ -167,10 +167,35 @@ class Reading(OptionGroup):
     dates: str | None = option(
         None,
         str,
-        "whether the day or the month comes first",
-        choices=("dmy", "mdy"),
+        "the order of day, month and year; my for a month and its year",
+        choices=("dmy", "mdy", "ymd", "my"),
         argument="dates",
     )
+    century: int | None = option(
+        None,
+        int,
+        "the first of the hundred years that a year of two digits is in",
+        metavar="YEAR",
+        least=1000,
+        most=9899,
+        argument="century",
+    )
+    labels: str = option(
+        "auto",
+        str,
+        "whether labels that differ only in letter case or spacing are merged, or kept exact",
+        choices=("auto", "merge", "exact"),
+        argument="labels",
+    )
+    missing: Sequence[str] | None = option(
+        None,
+        str,
+        "what else stands for an empty cell, in place of NA, ? and the like; '' for nothing",
+        metavar="WORD",
+        several=True,
+        argument="missing",
+    )
+    skip: bool = option(True, bool, "skip lines of units, remarks or totals below the header")
     encoding: str = option("utf-8-sig", str, "of a text file that is not UTF-8", metavar="NAME")
     sheet: str | None = option(None, str, "of a workbook", metavar="NAME")
 
@@ -283,6 +308,17 @@ def spelled(name: str, value: str | None = None) -> str:
     if value is not None and declared.paired:
         return f"{argument}={dict(pairs(name, value))!r}"
     return argument if value is None else f"{argument}={[value] if declared.several else value!r}"
+
+
+def lasting(reading: Reading) -> dict[str, Any]:
+    """What a model keeps of how its table was read. Each column keeps its own notation too."""
+    missing = None if reading.missing is None else [str(word) for word in listed(reading.missing)]
+    return {
+        "missing": missing,
+        "skip": reading.skip,
+        "separator": reading.separator,
+        "header": reading.header,
+    }
 
 
 def listed(given: Any) -> list[Any]:

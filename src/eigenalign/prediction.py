@@ -13,7 +13,7 @@ from eigenalign.data.tables.matching import inputs
 from eigenalign.data.tables.output import check_output, write_table
 from eigenalign.data.tables.survey import survey
 from eigenalign.data.tables.table import Table
-from eigenalign.notices import Notice, counted
+from eigenalign.notices import Notice, counted, few
 from eigenalign.options import Reading
 
 
@@ -24,7 +24,7 @@ def predict(
     model, table = opened(source, file, out, reading)
     shown, notices = predicted(model, table, np.arange(len(table.frame)), coverage)
     write_table(out, shown)
-    return len(shown), table.notices + notices
+    return len(shown), table.notices + few(notices)
 
 
 def opened(source: Path, file: Path, out: Path, reading: Reading) -> tuple[FittedModel, Table]:
@@ -33,7 +33,7 @@ def opened(source: Path, file: Path, out: Path, reading: Reading) -> tuple[Fitte
     survey(file)
     check_output(out, file, stored)
     model = FittedModel.load(stored)
-    return model, read_table(file, reading, [column.name for column in model.schema.used])
+    return model, read_table(file, model.reading(reading), model.expected)
 
 
 def predicted(

@@ -176,6 +176,7 @@ def test_roles_and_what_is_set_aside(text):
     assert (len(sample), sample.validation.count, set(sample.weights)) == (39, 5, {1, 2})
     assert {notice["code"] for notice in dataset.notices} == {
         "set_aside",
+        "labels",
         "empty_target",
         "zero_weight",
     }

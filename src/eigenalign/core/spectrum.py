@@ -20,6 +20,7 @@ from eigenalign.core.arrays import (
     on_device_of,
     slices,
 )
+from eigenalign.core.rounding import saved_step
 from eigenalign.errors import InputError
 
 ALL = slice(None)
@@ -135,7 +136,7 @@ def decompose(
     matrix = floats(matrix)
     xp = namespace(matrix)
     check_symmetric(matrix)
-    size = matrix.shape[0]
+    size, step = matrix.shape[0], saved_step(matrix)
     if not overwrite:
         matrix = xp.asarray(matrix, copy=True)
     weights = full((size,), 1.0, matrix) if weights is None else on_device_of(weights, matrix)
@@ -159,7 +160,9 @@ def decompose(
     suspects = [-float(v) for v in values[-1 - intercept :]]
     if intercept:
         suspects.remove(min(suspects, key=lambda value: abs(value + apart)))
-    if suspects and suspects[0] < -_SAVED_PRECISION * largest:
+    # Independent errors of up to step / 2 move an eigenvalue by about 0.6 step sqrt(n).
+    rounding = step * size**0.5 * float(xp.max(weights))
+    if suspects and suspects[0] < -max(_SAVED_PRECISION * largest, rounding):
         raise indefinite(suspects[0])
     kept = size - intercept
     return Spectrum(
@@ -181,13 +184,15 @@ def check_symmetric(matrix: Array) -> None:
         raise InputError(
             "The kernel matrix has empty or infinite entries. Check the inputs' scale."
         )
+    step = saved_step(matrix)
     for rows in slices(matrix.shape[0], 256):
         mismatch = xp.abs(matrix[rows, rows.start :] - matrix[rows.start :, rows].T)
-        if float(xp.max(mismatch)) > _SAVED_PRECISION * largest:
+        if float(xp.max(mismatch)) > max(_SAVED_PRECISION * largest, 1.01 * step):
             i, j = (rows.start + k for k in divmod(int(xp.argmax(mismatch)), mismatch.shape[1]))
             raise InputError(
                 f"The kernel matrix is not symmetric: K[{i}, {j}] is {float(matrix[i, j]):.6g} and "
-                f"K[{j}, {i}] is {float(matrix[j, i]):.6g}. Pass (K + K.T) / 2 if that is meant."
+                f"K[{j}, {i}] is {float(matrix[j, i]):.6g}. Put its rows and its columns in "
+                "one order, or pass (K + K.T) / 2 if the difference is noise."
             )
 
 

@@ -11,7 +11,17 @@ from eigenalign.data.store import File, described, load_arrays, load_description
 from eigenalign.encoders.schema import Schema
 from eigenalign.notices import Notice
 
-_PLAIN = ("targets", "classes", "header", "roles", "notices", "new_row", "blocks", "matrices")
+_PLAIN = (
+    "targets",
+    "classes",
+    "header",
+    "roles",
+    "notices",
+    "new_row",
+    "blocks",
+    "matrices",
+    "reading",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +46,8 @@ class Dataset:
     blocks: dict[str, list[str]] = field(default_factory=dict)
     matrices: dict[str, list[str]] = field(default_factory=dict)
     """The columns of each block that the user stated, and of each matrix in the file."""
+    reading: dict[str, Any] = field(default_factory=dict)
+    """How the file was read, where that holds for new files too."""
 
     def __getitem__(self, rows: Array) -> Self:
         values = {name: column[rows] for name, column in self.values.items()}

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from eigenalign.core.arrays import Array
 from eigenalign.data.tables.blocks import stated_blocks
 from eigenalign.data.tables.table import Table
@@ -16,7 +18,7 @@ from eigenalign.encoders.kinds.molecule import scaffolds
 from eigenalign.encoders.kinds.several import Several
 from eigenalign.encoders.schema import Encoded, Schema
 from eigenalign.errors import InputError
-from eigenalign.notices import Notice
+from eigenalign.notices import Notice, few
 from eigenalign.options import KINDS, Roles, listed, pairs, spelled
 
 SCAFFOLD = "scaffold"
@@ -49,7 +51,11 @@ class InputColumns:
         return stated | guessed, notices
 
     def encodings(self, cells: Cells) -> list[Encoding]:
-        return encodings(self.kinds(cells)[0], [*map(str, listed(self.roles.embed))])
+        return encodings(self.kinds(cells)[0], self._models)
+
+    @property
+    def _models(self) -> list[str]:
+        return [str(model) for model in listed(self.roles.embed)]
 
     def encode(
         self, rows: Array, device: str = "cpu", done: Mapping[Encoding, Featurised] | None = None
@@ -59,7 +65,7 @@ class InputColumns:
         blocks = stated_blocks(self.table, self.roles.block, self.names)
         kinds, notices = self.kinds(cells)
         each: dict[str, list[Featurised]] = {}
-        for one in self.encodings(cells):
+        for one in encodings(kinds, self._models):
             each.setdefault(one.column, []).append(done.get(one) or one.run(cells, device))
         grams = self._grams(rows)
         ready = {name: Several.joined(some) for name, some in each.items()} | grams
@@ -70,13 +76,17 @@ class InputColumns:
         kinds = dict.fromkeys(self.numbers, "number") | kinds
         schema = Schema.of(cells, names, keep, kinds, {n: one.encoder for n, one in ready.items()})
         encoded = schema.encode(cells, ready=ready)
-        encoded.notices[:0] = [*notices, *schema.notices(guessed=set(each) - set(self._stated))]
+        encoded.notices[:] = few(
+            [*notices, *schema.notices(set(each) - set(self._stated)), *encoded.notices]
+        )
         blocks = {k: [*dict.fromkeys(inside.get(n, n) for n in v)] for k, v in blocks.items()}
         return Inputs(schema, encoded, blocks)
 
     @cached_property
     def _stated(self) -> dict[str, str]:
-        stated, offered = dict[str, str](), set(self.names)
+        offered, cells = set(self.names), self.table.cells
+        coded = (name for name in self.names if isinstance(cells.dtype(name), pd.CategoricalDtype))
+        stated = dict.fromkeys(coded, "category")
         for wanted, given in pairs("kind", self.roles.kind):
             if (kind := str(given).strip().lower()) not in KINDS:
                 raise InputError(f"{given!r} is no kind of column. Choose from {', '.join(KINDS)}.")

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,9 +25,11 @@ from eigenalign.data.store import (
     reading,
     save_arrays,
 )
+from eigenalign.data.tables.table import Expected
 from eigenalign.encoders.schema import Schema
 from eigenalign.errors import InputError
 from eigenalign.kernels.kernel import Kernel
+from eigenalign.options import Reading
 
 FORMAT_VERSION = 3
 # The parts that are arrays: what their names start with in the file, and their type.
@@ -53,7 +55,7 @@ class FittedModel:
     targets: list[str]
     classes: list[str] | None
     record: dict[str, Any]
-    """How it was fitted, in plain values. Predictions do not depend on it."""
+    """How it was fitted, in plain values."""
     calibration: Calibration | None = None
     """For the probabilities of classes."""
     patches: Patches | None = None
@@ -110,6 +112,19 @@ class FittedModel:
 
     def _local(self, features: Array) -> Array:
         return self.patches.predict(self.kernel, features) if self.patches else 0.0
+
+    def reading(self, given: Reading) -> Reading:
+        """How to read new rows: as the user says, or else as the training table was."""
+        trained = self.record.get("reading", {})
+        missing = trained.get("missing") if given.missing is None else given.missing
+        return replace(given, missing=missing, skip=given.skip and trained.get("skip", True))
+
+    @property
+    def expected(self) -> Expected:
+        """What helps to find the table in a new file."""
+        trained = self.record.get("reading", {})
+        names = [column.name for column in self.schema.used]
+        return Expected(names, True, trained.get("separator"), trained.get("header") == 0)
 
     def check_storable(self) -> None:
         """Refuse a model that holds code."""

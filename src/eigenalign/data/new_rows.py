@@ -11,8 +11,9 @@ from eigenalign.core.arrays import Array
 from eigenalign.core.forward import FEWEST_TIMES, Forward, first_origin
 from eigenalign.core.validation import FOLDS, Validation
 from eigenalign.data.dataset import Dataset
+from eigenalign.encoders.amounts import amounts
 from eigenalign.encoders.cells import Cells
-from eigenalign.encoders.kinds.number import MOSTLY
+from eigenalign.encoders.dates import dates, is_dated
 from eigenalign.errors import InputError
 from eigenalign.notices import Notice, counted
 from eigenalign.options import NewRows, spelled
@@ -30,8 +31,8 @@ class Times:
 
     @classmethod
     def read(cls, cells: Cells, name: str) -> "Times":
-        dated = cells.share_of_dates(name) >= MOSTLY
-        values = cells.days(name) if dated else cells.numbers(name)
+        dated = is_dated(cells, name)
+        values = dates(cells, name).days if dated else amounts(cells, name).values
         if (unread := np.isnan(values)).any():
             raise InputError(
                 f"{cells.cite(name, unread)} is no time. Give every row a date or a number."

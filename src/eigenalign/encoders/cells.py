@@ -1,4 +1,4 @@
-"""Read a column as numbers, dates or labels. A spelling with two meanings is never guessed at."""
+"""A table's cells, column by column. `amounts`, `dates` and `labels` say what they mean."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -8,18 +8,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from eigenalign.core.arrays import Array
 from eigenalign.encoders import spelling
 from eigenalign.errors import InputError
-from eigenalign.options import Reading, spelled
+from eigenalign.options import Reading, listed
 
-_EVIDENCE_ROWS = 10_000
-_UNIT = r"^[-+\d.,]+ ?(?P<unit>[A-Za-z°μ][A-Za-z°μ/]*[23]?)$"
+_SURVEYED_ROWS = 2000
 
 
 class Cells:
-    """Each method returns an array with an entry for each row of `frame`."""
+    """A method's array has an entry for each row of `frame`."""
 
     def __init__(
         self,
@@ -29,21 +30,33 @@ class Cells:
         matrices: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         """Paths in the cells count from `folder`. `matrices` has the columns of each matrix."""
-        self.frame, self.folder = frame, folder
-        self._reading, self._matrices = reading, matrices or {}
-
-    def __getitem__(self, rows: Any) -> "Cells":
-        """Some rows, by a slice or by their sorted places."""
-        if np.ndim(rows) and len(rows) == len(self):
-            return self
-        return Cells(self.frame.iloc[rows], self._reading, self.folder, self._matrices)
-
-    def with_texts(self, name: str, texts: Sequence[str]) -> "Cells":
-        """The same rows, with these texts as their one column."""
-        return Cells(pd.DataFrame({name: texts}, self.frame.index), self._reading, self.folder)
+        self.frame, self.reading, self.folder = frame, reading, folder
+        self._matrices = matrices or {}
+        self.memo: dict[Any, Any] = {}
+        """What has been worked out from these rows."""
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    def __getitem__(self, rows: Any) -> "Cells":
+        """Some rows, by a slice or by their sorted places."""
+        if len(range(len(self))[rows] if isinstance(rows, slice) else rows) == len(self):
+            return self
+        return Cells(self.frame.iloc[rows], self.reading, self.folder, self._matrices)
+
+    def with_texts(self, name: str, texts: Sequence[str]) -> "Cells":
+        """The same rows, with these texts as their one column."""
+        return Cells(pd.DataFrame({name: texts}, self.frame.index), self.reading, self.folder)
+
+    def surveyed(self, name: str) -> "Cells":
+        """Enough of a column's filled cells to tell its kind by."""
+        if len(self) <= _SURVEYED_ROWS:
+            return self
+        if ("surveyed", name) not in self.memo:
+            rows = np.flatnonzero(self.filled(name))
+            some = self.frame[[name]].iloc[rows[:: 1 + len(rows) // _SURVEYED_ROWS]]
+            self.memo["surveyed", name] = Cells(some, self.reading)
+        return self.memo["surveyed", name]  # type: ignore[no-any-return]
 
     def cite(self, name: str, where: Array) -> str:
         """The first cell in the mask `where`, for a message."""
@@ -51,173 +64,80 @@ class Cells:
         cell = str(self.frame[name].iloc[place])[:40]
         return f"{cell!r} in column {name!r}, row {self.frame.index[place]}"
 
+    def dtype(self, name: str) -> Any:
+        return self._dtypes[name]
+
     def is_text(self, name: str) -> bool:
-        return self.frame[name].dtype.kind not in "biufmM" and not self.is_nested(name)
+        return self.dtype(name).kind not in "biufmM" and not self.is_nested(name)
 
     def is_nested(self, name: str) -> bool:
         """Whether the cells hold lists or records."""
-        column = self.frame[name]
-        if column.dtype.kind != "O" or isinstance(column.dtype, pd.StringDtype):
+        if not pd.api.types.is_object_dtype(self.dtype(name)):
             return False
-        return any(
-            isinstance(cell, list | tuple | dict | np.ndarray) for cell in column.dropna()[:1]
-        )
+        first = self.frame[name].dropna().head(1)
+        return any(isinstance(cell, list | tuple | dict | np.ndarray) for cell in first)
+
+    def text(self, name: str) -> Any:
+        """The cells as an Arrow array of plain text, "" where they are empty."""
+        if ("text", name) not in self.memo:
+            text = pc.fill_null(pa.array(self.frame[name].astype("str")), "")
+            text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+            if not pc.all(pc.string_is_ascii(text)).as_py():
+                text = pc.utf8_normalize(text, "NFKC")
+            self.memo["text", name] = pc.utf8_trim_whitespace(text)
+        return self.memo["text", name]
+
+    def distinct(self, name: str) -> tuple[list[str], Array]:
+        """Each different `text`, and each row's place among them."""
+        coded = self.text(name).dictionary_encode()
+        return coded.dictionary.to_pylist(), coded.indices.to_numpy()
+
+    def nothing(self, usual: Sequence[str]) -> list[str]:
+        """The words for an empty cell, in lower case: those that the user gave, or the `usual`."""
+        given = self.reading.missing
+        return [*usual] if given is None else ["", *(str(word).lower() for word in listed(given))]
+
+    def filled(self, name: str) -> Array:
+        """False where a column of numbers or dates says that it has none."""
+        if not self.is_text(name):
+            return self.frame[name].notna().to_numpy()
+        if ("filled", name) not in self.memo:
+            empty = pc.is_in(pc.utf8_lower(self.text(name)), self._no_number)
+            self.memo["filled", name] = ~empty.to_numpy(zero_copy_only=False)
+        return self.memo["filled", name]
+
+    def texts(self, name: str) -> "pd.Series[str]":
+        """The cells as they were written, and "" where they are empty."""
+        text = self.frame[name].astype("str").fillna("").str.strip()
+        return text.mask(text.str.lower().isin(self.nothing(spelling.EMPTY)), "")
+
+    def first_texts(self, name: str, count: int) -> list[str]:
+        """Those of up to `count` filled cells, from near the top."""
+        head, empty = self.frame[name].iloc[: 50 * count].tolist(), self.nothing(spelling.EMPTY)
+        texts = (cell.strip() for cell in head if isinstance(cell, str))
+        return list(islice((text for text in texts if text.lower() not in empty), count))
 
     def matrix(self, name: str) -> Array:
         """The rows of a file's matrix or of a column of lists, with NaN where they are empty."""
         if name not in self.frame:
             return self.frame[list(self._matrices[name])].to_numpy(float)
-        column = self.frame[name]
+        column, cure = self.frame[name], "Give each row as many numbers, or drop the column."
         lengths = np.array([len(c) if pd.api.types.is_list_like(c) else 0 for c in column])
-        width, cure = lengths[(lengths > 0).argmax()], "Give each row as many numbers, or drop it."
+        width = lengths[(lengths > 0).argmax()]
         if (uneven := (lengths > 0) & (lengths != width)).any():
             raise InputError(f"{self.cite(name, uneven)} is not a list of {width:,}. {cure}")
         try:
-            rows = [np.array(c.tolist() if isinstance(c, np.ndarray) else c, float).ravel()
-                    for c in column[lengths > 0]]  # fmt: skip
+            rows = [np.array(list(cell), float).ravel() for cell in column[lengths > 0]]
             values = np.full((len(column), len(rows[0])), np.nan)
             values[lengths > 0] = rows
         except (TypeError, ValueError, IndexError):
             raise InputError(f"{name!r} does not hold lists of numbers. {cure}") from None
         return values
 
-    def texts(self, name: str) -> "pd.Series[str]":
-        """The cells as they were written, and "" where they are empty."""
-        text = self.frame[name].astype("str").fillna("").str.strip()
-        return text.mask(text.str.lower().isin(spelling.EMPTY), "")
-
-    def first_texts(self, name: str, count: int) -> list[str]:
-        """Those of up to `count` filled cells, from near the top."""
-        head = self.frame[name].iloc[: 50 * count].dropna().tolist()
-        texts = (cell.strip() for cell in head if isinstance(cell, str))
-        return list(islice((text for text in texts if text.lower() not in spelling.EMPTY), count))
-
-    def filled(self, name: str) -> Array:
-        """False where a column of numbers or dates says that it has none."""
-        if not self.is_text(name):
-            return self.frame[name].notna().to_numpy()
-        return ~self._text(name).str.lower().isin(spelling.NO_NUMBER).to_numpy()
-
-    def labels(self, name: str) -> "pd.Series[str]":
-        """The cells as text, "" where they are empty. 1.0 and 1 are the same label."""
-        text = self._text(name).str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True)
-        text = text.str.replace(r"\s+", " ", regex=True).str.replace(r"\b\.$", "", regex=True)
-        return text.mask(text.str.lower().isin(spelling.EMPTY), "")
-
-    def share_of_numbers(self, name: str) -> float:
-        """How many of the filled cells are numbers in either convention."""
-        if not self.is_text(name):
-            return float(self.frame[name].dtype.kind != "M")
-        _, point, comma = _spellings(self._text(name))
-        return float((point | comma).sum() / max(self.filled(name).sum(), 1))
-
-    def share_of_dates(self, name: str) -> float:
-        if not self.is_text(name):
-            return float(self.frame[name].dtype.kind == "M")
-        dates = self._text(name).str.fullmatch(spelling.DATE)
-        return float(dates.sum() / max(self.filled(name).sum(), 1))
-
-    def numbers(self, name: str) -> Array:
-        """NaN where there is no finite number."""
-        column = self.frame[name]
-        if column.dtype.kind == "m":
-            values = column.dt.total_seconds().to_numpy()
-        elif self.is_text(name) or column.dtype.kind == "M":
-            values = self._parsed(name)
-        else:
-            values = column.to_numpy(float, na_value=np.nan)
-        return np.where(np.isfinite(values), values, np.nan)
-
-    def days(self, name: str) -> Array:
-        """Days since 1970, or NaN."""
-        codes, texts = pd.factorize(self._text(name))
-        written = pd.Series(texts).where(texts.str.fullmatch(spelling.DATE), "")
-        moments = pd.to_datetime(written, format="ISO8601", errors="coerce", utc=True)
-        days = _since_1970(moments)
-        short = written.str.extract(f"^{spelling.YEAR_LAST}$").dropna()
-        numeric = written.index.isin(short.index)
-        for chosen, first in ((numeric, self._day_first(name, short, codes)), (~numeric, False)):
-            if (rest := chosen & np.isnan(days) & (written != "").to_numpy()).any():
-                days[rest] = _since_1970(
-                    pd.to_datetime(
-                        written[rest], format="mixed", dayfirst=first, errors="coerce", utc=True
-                    )
-                )
-        return days[codes]
-
-    def _text(self, name: str) -> "pd.Series[str]":
-        text = self.frame[name].astype("str").fillna("")
-        return (text if text.str.isascii().all() else text.str.normalize("NFKC")).str.strip()
-
-    def _parsed(self, name: str) -> Array:
-        text, point, comma = _spellings(self._text(name))
-        if (doubtful := point & comma & text.str.contains("[.,]").to_numpy(bool)).any():
-            mark = self._decimal_mark(_marks(point, comma), text[doubtful])
-            if mark is None:
-                raise InputError(
-                    f"{self.cite(name, doubtful)} may have a decimal mark or a thousands mark. "
-                    f"Pass {spelled('decimal', '.')} or {spelled('decimal', ',')} to say which "
-                    "mark is the decimal one."
-                )
-            point = point & ~(doubtful & (mark == ","))
-        values, comma = np.full(len(text), np.nan), comma & ~point
-        for read, thousands in ((point, ","), (comma, ".")):
-            digits = text[np.asarray(read)].str.replace(thousands, "").str.replace(",", ".")
-            values[read] = digits.astype("float64[pyarrow]")
-        return values
-
-    def _decimal_mark(self, own: set[str], doubtful: "pd.Series[str]") -> str | None:
-        """What the user says, else what the column's other cells show, else the other columns."""
-        if self._reading.decimal:
-            return self._reading.decimal
-        if shown := own or self._marks_in_file:
-            return next(iter(shown)) if len(shown) == 1 else None
-        plain = self._reading.separator != ";" and not doubtful.str.contains(",").any()
-        return "." if plain else None
+    @cached_property
+    def _dtypes(self) -> dict[Any, Any]:
+        return dict(zip(self.frame.columns, self.frame.dtypes, strict=True))
 
     @cached_property
-    def _marks_in_file(self) -> set[str]:
-        head, marks = self[:_EVIDENCE_ROWS], set()
-        for name in filter(head.is_text, head.frame.columns):
-            if head.share_of_numbers(name) > 0.5:
-                marks |= _marks(*_spellings(head._text(name))[1:])
-        return marks
-
-    def _day_first(self, name: str, parts: pd.DataFrame, codes: Array) -> bool:
-        first, second = parts["first"].astype(int), parts["second"].astype(int)
-        if self._reading.dates or (first == second).all():
-            return self._reading.dates == "dmy"
-        day_first, month_first = (first > 12).any(), (second > 12).any()
-        if day_first != month_first or (not day_first and (parts["mark"] == ".").all()):
-            return not month_first
-        doubtful = np.isin(codes, parts.index[first != second])
-        raise InputError(
-            f"{self.cite(name, doubtful)} may have the day or the month first. "
-            f"Pass {spelled('dates', 'dmy')} or {spelled('dates', 'mdy')}."
-        )
-
-
-def _spellings(text: "pd.Series[str]") -> tuple["pd.Series[str]", Array, Array]:
-    """The cells without decoration, and which can be read with a decimal point, or a comma."""
-    odd = text.str.contains(r"[^-+\d.,eE]|\d-$") & text.str.contains(r"\d")
-    if odd.any():
-        bare = text[odd]
-        for pattern, replacement in spelling.DECORATIONS:
-            bare = bare.str.replace(pattern, replacement, regex=True)
-        if bare.str.fullmatch(_UNIT).all() and len(bare) > text.str.contains(r"\d").sum() / 2:
-            units = bare.str.extract(_UNIT)["unit"]
-            bare = bare.str.removesuffix(units.iloc[0]).str.strip() if units.nunique() < 2 else bare
-        text = text.copy()
-        text[odd.to_numpy(bool)] = bare.to_numpy()
-    forms = (spelling.WITH_POINT, spelling.WITH_COMMA)
-    point, comma = (text.str.fullmatch(f"(?:{form})").to_numpy(bool) for form in forms)
-    return text, point, comma
-
-
-def _marks(point: Array, comma: Array) -> set[str]:
-    """The decimal marks that some cell can only have."""
-    return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
-
-
-def _since_1970(moments: "pd.Series[pd.Timestamp]") -> Array:
-    return (moments - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds().to_numpy() / 86400
+    def _no_number(self) -> Any:
+        return pa.array(self.nothing(spelling.NO_NUMBER))

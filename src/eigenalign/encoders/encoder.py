@@ -1,7 +1,7 @@
 """How one column becomes numbers, learned from the training rows and kept for new ones."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from eigenalign.core.arrays import Array
@@ -25,6 +25,8 @@ class Encoder(ABC):
     """`class Colour(Encoder, kind="colour")` adds a kind. Its fields are its stored state."""
 
     name: str
+    remarks: list[Notice] = field(default_factory=list, kw_only=True, compare=False)
+    """What the user should know of how it was learned. They are not stored."""
 
     by_kind: ClassVar[dict[str, type["Encoder"]]] = {}
     kind: ClassVar[str]
@@ -89,7 +91,7 @@ class Encoder(ABC):
 
     def fields(self) -> dict[str, Any]:
         """What `from_fields` needs, as plain values and arrays."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {one.name: getattr(self, one.name) for one in fields(self) if one.compare}
 
     @classmethod
     def from_fields(cls, **fields: Any) -> "Encoder":

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from eigenalign import extras
+from eigenalign.encoders.amounts import is_numeric
 from eigenalign.encoders.cells import Cells
 from eigenalign.encoders.featuriser import Featurised, Featuriser
 from eigenalign.encoders.kinds.embedded import Embedded
@@ -39,6 +40,8 @@ def guessed_kinds(cells: Cells, names: Sequence[str]) -> tuple[dict[str, str], l
     """The kind of each column that resembles one. Molecules count only where RDKit is there."""
     found, notices = {}, []
     for name in filter(cells.is_text, names):
+        if is_numeric(cells, name):
+            continue
         texts = cells.first_texts(name, SURVEYED_ROWS)
         fitting = (k for k, one in FEATURISERS.items() if one.resembles(texts, name, cells.folder))
         if not texts or not (kind := next(fitting, None)):

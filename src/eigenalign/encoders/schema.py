@@ -7,16 +7,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from eigenalign.core.arrays import Array, slices
+from eigenalign.encoders.amounts import is_numeric
 from eigenalign.encoders.cells import Cells
 from eigenalign.encoders.encoder import Encoder, Part, Style
 from eigenalign.encoders.featuriser import Featurised
 from eigenalign.encoders.kinds import KINDS
 from eigenalign.errors import InputError
 from eigenalign.limits import MOST_CELLS
-from eigenalign.notices import Notice
+from eigenalign.notices import Notice, counted
 from eigenalign.options import spelled
 
-_BATCH_CELLS = 20_000_000
+_BATCH_CELLS, _NAMED = 20_000_000, 8
 
 
 class Encoded(NamedTuple):
@@ -44,20 +45,21 @@ class Schema:
     ) -> Self:
         """Learn the columns `names`, but for those whose encoders are `ready`.
 
-        One among `kinds` is of that kind whatever it looks like. A table's only input is kept.
+        One among `kinds` is of that kind whatever it looks like.
         """
 
         def encoder(name: str) -> Encoder:
             if name in kinds:
                 return KINDS[kinds[name]].stated(cells, name)
-            return _recognised(cells, name, keep=len(names) == 1 or name in keep)
+            return _recognised(cells, name, keep=name in keep or _is_alone(cells, names))
 
         columns = [ready.get(name) or encoder(name) for name in names]
         if not any(column.width for column in columns):
             reasons = "".join(f" {c.name!r} is {c.description}." for c in columns[:5])
             raise InputError(
                 f"No column is left to predict from.{reasons} Add inputs that vary over more than "
-                f"one sample, check how the columns were split, or use {spelled('keep')}."
+                f"one sample, check how the columns were split, or say what a column holds with "
+                f"{spelled('kind')}."
             )
         return cls(columns)
 
@@ -133,9 +135,15 @@ class Schema:
         return features
 
     def notices(self, guessed: Collection[str]) -> Iterator[Notice]:
-        """One for each column that varies and is not used, and for each `guessed` kind."""
+        """What was set aside, merged or guessed. Those among `guessed` have a guessed kind."""
+        for reason in ("constant", "empty"):
+            if names := [repr(c.name) for c in self.columns if c.description == reason]:
+                shown = ", ".join(names[:_NAMED]) + (", ..." if names[_NAMED:] else "")
+                message = f"Set aside {counted(len(names), f'{reason} column')}: {shown}."
+                yield Notice(code="no_variation", message=message)
         for column in self.columns:
             name, taken = column.name, column.description
+            yield from column.remarks
             if taken in ("identifier", "free text"):
                 message = f"Set aside {name!r} ({taken}); {spelled('keep', name)} uses it."
                 yield Notice(code="set_aside", message=message)
@@ -145,6 +153,11 @@ class Schema:
                     "another kind."
                 )
                 yield Notice(code="column_kind", message=message)
+
+
+def _is_alone(cells: Cells, names: Sequence[str]) -> bool:
+    """Numbers that are a table's only input are used, even if they count its rows."""
+    return len(names) == 1 and is_numeric(cells, names[0])
 
 
 def _recognised(cells: Cells, name: str, *, keep: bool) -> Encoder:

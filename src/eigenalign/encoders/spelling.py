@@ -1,43 +1,139 @@
-"""How people write numbers, dates and nothing. The patterns suit both Python's re and RE2."""
+"""How people write one number, length of time or date, and how they write nothing."""
 
+import math
 import re
+from functools import lru_cache
+from typing import NamedTuple
 from unicodedata import normalize
 
 EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "?", "<na>", "nat", "\\n")
 # These stand for nothing among numbers, but can be the name of a class or a category.
 NO_NUMBER = (*EMPTY, "none", "missing", "-", "--", ".", "n.a.", "\N{EN DASH}", "\N{EM DASH}")
+_LONGEST_VALUE = 80
+
+CLOCK, SHORT_CLOCK = "h:m:s", "h:m"
+"""The units of a length of time, which counts in seconds. The second may also be m:s."""
+_TIME_UNITS = {
+    1e-3: "ms msec",
+    1: "s sec secs second seconds",
+    60: "m min mins minute minutes",
+    3600: "h hr hrs hour hours",
+    86_400: "d day days",
+    604_800: "w wk wks week weeks",
+    2_629_746: "mo month months",
+    31_556_952: "y yr yrs year years",
+}
+SECONDS = {name: size for size, names in _TIME_UNITS.items() for name in names.split()}
 
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
-WITH_POINT = rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d\d\d?)*,\d{{3}})(?:\.\d*)?|\.\d+){_EXPONENT}"
-WITH_COMMA = rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d+)?|,\d+){_EXPONENT}"
-
-# Applied in order, these leave a sign, digits and marks.
-_GAPS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
-DECORATIONS = (
-    ("[\N{MINUS SIGN}\N{EN DASH}]", "-"),
-    (f"[{_GAPS}]*[$€£¥₹%][{_GAPS}]*|^'", ""),
-    (r"^\((.*)\)$", r"-\1"),
-    (r"^(.*\d)-$", r"-\1"),
-    *[(rf"(\d)[{_GAPS}](\d{{3}})\b", r"\1\2")] * 2,
+_WITH_POINT = re.compile(
+    rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d\d\d?)*,\d{{3}})(?:\.\d*)?|\.\d+){_EXPONENT}"
 )
+_WITH_COMMA = re.compile(rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d+)?|,\d+){_EXPONENT}")
+CURRENCY = re.compile(
+    "[A-Z]{0,2}[$€£¥₹₩₽₺₪฿₫₴₦₱]|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|SEK|NOK|DKK|PLN|BRL|MXN|ZAR"
+)
+_GAP = "[ '\N{RIGHT SINGLE QUOTATION MARK}]"
+_AMOUNT = re.compile(
+    rf"'?(?P<limit>[<>≤≥]=?)? *(?P<sign>[-+]?)(?P<before>{CURRENCY.pattern}|%)? *(?P<later>[-+]?)"
+    rf"(?P<digits>[.,]?\d(?:[\d.,]|{_GAP}(?=\d{{3}}(?!\d)))*{_EXPONENT})(?P<end>[-+]?) *"
+    rf"(?P<after>{CURRENCY.pattern}|[%‰]|[A-Za-z°μΩ][A-Za-z°μΩ/]*[23]?)?",
+    re.ASCII,
+)
+_TIME = re.compile(
+    r"(?P<sign>-?)(?:(?P<days>\d+)(?: days?,? \+?|d |\.(?=\d+:\d+:)))?"
+    r"(?P<first>\d+):(?P<second>[0-5]\d)(?::(?P<third>[0-5]\d))?(?P<fraction>[.,]\d+)?"
+    r" ?(?P<half>[ap]\.?m\.?)?",
+    re.IGNORECASE,
+)
+_PIECE = r"(\d+(?:\.\d+)?) ?([a-z]+)[ ,]*"
+_PIECES, _ISO_TIME = re.compile(f"(?:{_PIECE}){{2,}}"), re.compile(r"p(\d+d)?t?([\d.]+[hms])*")
 
 YEAR_LAST = r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)[-/.](?:\d{4}|\d\d)(?:[ T,].*)?"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-DATE = (
-    rf"(?i:\d{{4}}[-/.]\d\d?[-/.]\d\d?(?:[ T].*)?|\d{{4}}-\d\d|{YEAR_LAST}"
-    rf"|(?:[a-z]+,? )?(?:\d\d?(?:st|nd|rd|th|\.)?[- ]?)?{_MONTH}[-., ]*\d.*)"
+MONTH = (
+    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
+_DAY, _WEEKDAY = r"\d\d?(?:st|nd|rd|th|\.)?", "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_BEFORE = rf"(?:{_DAY}|\d{{4}})[-/ ]?"
+DATE = re.compile(
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:[ T].*)?|\d{4}[-/](?:0\d|1[0-2])|(?:0?\d|1[0-2])[-/](?:19|20)\d\d"
+    rf"|{YEAR_LAST}|{_WEEKDAY}(?:{_BEFORE})?{MONTH}[-/.,' ]*\d.*|{_BEFORE}{MONTH}",
+    re.IGNORECASE,
 )
 
-_VALUE = re.compile(f"{WITH_POINT}|{WITH_COMMA}|{DATE}")
+
+class Amount(NamedTuple):
+    """A cell's value if its decimal mark is a point, and if it is a comma. One may be NaN."""
+
+    point: float
+    comma: float
+    unit: str = ""
+    limit: int = 0
+    """-1 for "less than" and 1 for "more than"."""
 
 
+def amount(cell: str) -> Amount | None:
+    """What the cell says as a number or a length of time, if anything."""
+    if len(cell) > _LONGEST_VALUE:
+        return None
+    cell = cell.replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-")
+    if cell.startswith("(") and cell.endswith(")"):
+        cell = "-" + cell[1:-1].strip()
+    if not (parts := _AMOUNT.fullmatch(cell)):
+        return _length_of_time(cell)
+    digits = re.sub(r"[^-+\d.,eE]", "", parts["digits"])
+    sign = -1 if "-" in (parts["sign"], parts["later"], parts["end"]) else 1
+    point = float(digits.replace(",", "")) if _WITH_POINT.fullmatch(digits) else math.nan
+    comma = math.nan
+    if _WITH_COMMA.fullmatch(digits):
+        comma = float(digits.replace(".", "").replace(",", "."))
+    if not (math.isfinite(point) or math.isfinite(comma)):
+        return None
+    limit = parts["limit"] or (">" if parts["end"] == "+" else "")
+    side = 0 if not limit else -1 if limit[0] in "<≤" else 1
+    unit = (parts["before"] or "") + _unit(parts["after"] or "")
+    return Amount(sign * point, sign * comma, unit, side)
+
+
+def _unit(written: str) -> str:
+    """Letter case is ignored, but for the m of mW and the M of MW."""
+    exact = CURRENCY.fullmatch(written) or re.match("m[A-Z]", written)
+    return written if exact else written.lower()
+
+
+def _length_of_time(cell: str) -> Amount | None:
+    """Such as 1:02:03, 2:30 pm, "1 day, 2:03:04", 1h 30m or PT1H30M."""
+    if clock := _TIME.fullmatch(cell):
+        first, second = int(clock["first"]), int(clock["second"])
+        fraction = float((clock["fraction"] or "0").replace(",", "."))
+        if clock["half"]:
+            first = first % 12 + (12 if clock["half"][0] in "pP" else 0)
+        seconds = 3600 * first + 60 * second + int(clock["third"] or 0) + fraction
+        if clock["fraction"] and not clock["third"]:
+            seconds = 60 * first + second + fraction
+        days = 86_400 * int(clock["days"] or 0)
+        seconds = seconds - days if clock["sign"] and days else seconds + days
+        seconds = -seconds if clock["sign"] and not days else seconds
+        settled = any(clock[part] for part in ("days", "third", "fraction", "half"))
+        return Amount(seconds, seconds, CLOCK if settled else SHORT_CLOCK)
+    lower = cell.lower()
+    if not (_PIECES.fullmatch(lower) or (cell[:1] == "P" and _ISO_TIME.fullmatch(lower))):
+        return None
+    pieces = re.findall(_PIECE, lower.replace("dt", "d"))
+    if not pieces or any(unit not in SECONDS for _, unit in pieces):
+        return None
+    seconds = sum(float(count) * SECONDS[unit] for count, unit in pieces)
+    return Amount(seconds, seconds, CLOCK)
+
+
+@lru_cache(4096)
 def is_value(cell: str) -> bool:
-    """Whether a cell reads as a number or a date in some convention."""
-    if _VALUE.fullmatch(cell):
+    """Whether a cell reads as a number, a time or a date. With a unit it may be a name: 410nm."""
+    found = amount(cell if cell.isascii() else normalize("NFKC", cell))
+    if found and (found.unit in ("", "%", CLOCK, SHORT_CLOCK) or CURRENCY.fullmatch(found.unit)):
         return True
-    for pattern, replacement in DECORATIONS:
-        cell = re.sub(pattern, replacement, cell)
-    return bool(_VALUE.fullmatch(cell))
+    return len(cell) <= _LONGEST_VALUE and bool(DATE.fullmatch(cell))
 
 
 def is_word(cell: str) -> bool:
@@ -46,5 +142,9 @@ def is_word(cell: str) -> bool:
 
 
 def folded(name: str) -> str:
-    """A name without the differences of case and spacing that people do not mean."""
-    return " ".join(normalize("NFKC", name).replace("_", " ").split()).casefold()
+    """A name without the differences of case and spacing that people do not mean.
+
+    A header's first name may or may not keep the # or % that marks its line as a comment.
+    """
+    plain = " ".join(normalize("NFKC", name).replace("_", " ").split()).casefold()
+    return plain.lstrip("#% ") or plain

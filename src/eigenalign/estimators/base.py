@@ -19,6 +19,7 @@ from sklearn.utils.validation import (
 )
 
 from eigenalign.core.arrays import Array, floats
+from eigenalign.core.rounding import is_constant
 from eigenalign.core.sample import Sample
 from eigenalign.data.dataset import Dataset
 from eigenalign.data.frames import as_table, encode_array, encode_frame
@@ -28,7 +29,7 @@ from eigenalign.data.new_rows import group_codes, validated
 from eigenalign.data.store import File
 from eigenalign.errors import InputError
 from eigenalign.estimators import arguments, inputs
-from eigenalign.options import Goal, NewRows, Reading, Roles, Search
+from eigenalign.options import Goal, NewRows, Reading, Roles, Search, lasting
 from eigenalign.study import next_rows
 from eigenalign.study.entries import is_designed, takes_features
 from eigenalign.study.findings import Findings
@@ -140,6 +141,9 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
         codes, unnamed = (None, []) if groups is None else group_codes(column_or_1d(groups))
         features, notices = encoded.features, unnamed + encoded.notices
         inputs.warn(notices)
+        if takes_features(search) and len(features):
+            constant = is_constant(features)  # scaling would blow their rounding error up
+            features[:, constant] = features[0, constant]
         check_consistent_length(features, targets)
         if features.shape[0] != features.shape[1] and not takes_features(search):
             raise InputError(f"A kernel matrix must be square, but has shape {features.shape}.")
@@ -149,7 +153,7 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
         values = {name: column[sample.rows] for name, column in encoded.values.items()}
         dataset = Dataset(sample, schema, sample.rows, names, classes, values, header, {}, notices)
         dataset = validated(
-            replace(dataset, blocks=blocks),
+            replace(dataset, blocks=blocks, reading=lasting(reading)),
             NewRows.among(options),
             None if codes is None else codes[sample.rows],
             inputs.times(X, time, reading, len(features), sample.rows),
@@ -190,7 +194,8 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
     def _features(self, X: Any) -> Array:
         """The features of new rows."""
         check_is_fitted(self)
-        reading = Reading(decimal=self.decimal, dates=self.dates)
+        given = {name: getattr(self, name) for name in ("decimal", "dates", "century", "missing")}
+        reading = self._model.reading(Reading(**given))
         if self._study is None:
             return inputs.by_name(X, self._model, reading)
         return inputs.as_in_training(self, X, self._model, reading)

@@ -28,20 +28,23 @@ def encoding_steps(
     if not size.textual:
         return []
     from eigenalign.data.tables.files import read_table
-    from eigenalign.data.tables.roles import input_columns, mentioned
+    from eigenalign.data.tables.roles import input_columns, mentioned, task_of
+    from eigenalign.data.tables.table import Expected
     from eigenalign.encoders.kinds.image import located
 
+    expected = Expected(mentioned(roles))
     try:
-        head = read_table(file, reading, mentioned(roles), _HEAD_ROWS)
+        head = read_table(file, reading, expected, _HEAD_ROWS)
         encodings = input_columns(head, roles).encodings(head.cells)
+        task = task_of(head, roles)
     except InputError:
         return []  # the job that reads all of the file will say what is wrong
-    labels = {"target": roles.target, "weight": roles.weight, "task": roles.task}
+    labels = {"target": roles.target, "weight": roles.weight, "task": task}
     steps = []
     for encoding in encodings:
         files = sorted(Path(encoding.model).rglob("*")) if encoding.model else []
         if encoding.kind == "image":
-            whole = read_table(file, reading, mentioned(roles))
+            whole = read_table(file, reading, expected)
             files += [located(whole.folder, path) for path in whole.cells.texts(encoding.column)]
         arguments = source | {"encoding": asdict(encoding), "labels": labels}
         arguments |= {"stamp": stamp(files), "device": device if encoding.model else "cpu"}

@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from eigenalign.core.validation import FOLDS
+from eigenalign.data.tables.formats import suffix_of
 from eigenalign.data.tables.survey import Survey, source_checksum, survey
 from eigenalign.errors import InputError
 from eigenalign.options import Goal, NewRows, OptionGroup, Reading, Roles, Search, on_command_line
@@ -33,7 +35,7 @@ def study_steps(config: Config, study: StudyEntry) -> list[Step]:
     chosen["kernel"] = _kernels(study, size)
     search, device = Search(**chosen), {"device": config.device}
     source: dict[str, Any] = {
-        "source": study.file.suffix.lower(),
+        "source": _format(study.file),
         "checksums": [source_checksum(study.file)],
     }
     source["reading"], encodings = reading, []
@@ -87,6 +89,12 @@ def study_targets(config: Config) -> dict[str, list[Step]]:
         except InputError as error:
             raise InputError(f"Study {study.name}: {error}") from None
     return {"studies": steps}
+
+
+def _format(file: Path) -> str:
+    """Such as ".csv" or ".csv.gz"."""
+    inner, outer = suffix_of(file), file.suffix.lower()
+    return outer if inner == outer else inner + outer
 
 
 def _kernels(study: StudyEntry, size: Survey) -> list[str]:

@@ -89,6 +89,7 @@ class Study:
             "ridges": scan.ridges.tolist(),
             "errors": scan.errors.tolist(),
             "mse": float(errors.mean()),
+            "reading": dataset.reading,
         }
         return FittedModel(
             dataset.schema,

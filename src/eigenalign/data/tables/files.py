@@ -1,4 +1,4 @@
-"""Open delimited text, a workbook, Parquet or .npz as a `Table`."""
+"""Open a user's file, or a folder of images, as a `Table`."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from eigenalign.data.archive import Archive
+from eigenalign.data.tables.arrow import json_table, parquet_table
+from eigenalign.data.tables.formats import JSON_LINES, PARQUET, WORKBOOKS, suffix_of
 from eigenalign.data.tables.layout import Layout
 from eigenalign.data.tables.records import (
     Record,
@@ -18,8 +20,8 @@ from eigenalign.data.tables.records import (
     text_lines,
     text_records,
 )
-from eigenalign.data.tables.survey import FOLDER_TARGET, PARQUET, WORKBOOKS, image_files
-from eigenalign.data.tables.table import Table
+from eigenalign.data.tables.survey import FOLDER_TARGET, image_files
+from eigenalign.data.tables.table import Expected, Table
 from eigenalign.encoders.spelling import folded
 from eigenalign.errors import InputError
 from eigenalign.notices import Notice
@@ -29,82 +31,70 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 
 
 def read_table(
-    path: Path, reading: Reading, wanted: Sequence[str] = (), most: int | None = None
+    path: Path, reading: Reading, expected: Expected | None = None, most: int | None = None
 ) -> Table:
-    """The file's table. The `wanted` columns help to tell which line or sheet is meant.
-
-    With `most`, it may stop after so many rows.
-    """
+    """The file's table. With `most`, it may stop after so many rows."""
     if path.is_dir():
-        return _folder(path)
-    return replace(_file(path, reading, wanted, most), folder=path.parent)
+        return _folder(path, reading)
+    return replace(_file(path, reading, expected or Expected(), most), folder=path.parent)
 
 
-def _file(path: Path, reading: Reading, wanted: Sequence[str], most: int | None) -> Table:
-    suffix = path.suffix.lower()
+def _file(path: Path, reading: Reading, expected: Expected, most: int | None) -> Table:
+    suffix = suffix_of(path)
     if suffix == ".npz":
-        return _arrays(path, reading, wanted)
+        return _arrays(path, reading, expected.names)
     if suffix in PARQUET:
-        return _parquet(path, reading, most)
+        return parquet_table(path, reading, most)
+    if suffix in JSON_LINES:
+        return json_table(path, reading)
     if suffix in WORKBOOKS:
-        return _workbook(path, reading, wanted)
-    if suffix in (".npy", ".pkl", ".pickle", ".gz", ".zip", ".mat", ".h5", ".feather", ".json"):
-        raise InputError(f"A {suffix} file is not read. Save it as CSV, Excel, Parquet or .npz.")
-    separator = reading.separator or sniff_separator(text_lines(path, reading.encoding))
+        return _workbook(path, reading, expected)
+    separator = reading.separator or sniff_separator(text_lines(path, reading.encoding), expected)
     separator = _SEPARATOR_NAMES.get(separator, separator)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"--separator takes one character, tab or space, not {separator!r}.")
-    records = text_records(text_lines(path, reading.encoding), separator)
-    return _laid_out(islice(records, most), replace(reading, separator=separator), wanted)
+    records = islice(text_records(text_lines(path, reading.encoding), separator), most)
+    return _laid_out(records, replace(reading, separator=separator), expected)
 
 
-def _laid_out(records: Iterable[Record], reading: Reading, wanted: Sequence[str]) -> Table:
-    layout = Layout(records, reading.header, wanted, aligned=reading.separator == " ")
+def _laid_out(records: Iterable[Record], reading: Reading, expected: Expected) -> Table:
+    layout = Layout(records, reading, expected)
     frame, names = layout.frame, layout.names
-    used = (frame != "").any().to_numpy() | np.array([bool(name) for name in names or [""]])
+    used = np.array([bool(name) for name in names or [""] * frame.shape[1]])
+    used[~used] = (frame.loc[:, ~used] != "").any().to_numpy()
     if names is None:  # positions must keep their meaning, so only the margins go
         used = np.maximum.accumulate(used) & np.maximum.accumulate(used[::-1])[::-1]
     kept = names and [name for name, keep in zip(names, used, strict=True) if keep]
-    return Table.of(frame.loc[:, used], kept, reading=reading, notices=layout.notices)
+    frame = frame if used.all() else frame.loc[:, used]
+    return Table.of(frame, kept, reading=reading, notices=layout.notices)
 
 
-def _workbook(path: Path, reading: Reading, wanted: Sequence[str]) -> Table:
-    sheets, names = sheet_records(path, reading.sheet), set(map(folded, wanted))
+def _workbook(path: Path, reading: Reading, expected: Expected) -> Table:
+    sheets = sheet_records(path, reading.sheet)
     holding = [
         sheet
         for sheet, records in sheets.items()
-        if any(len(list(filter(None, cells))) > 1 and names.intersection(map(folded, cells))
-               for _, cells in records[:50])
-    ]  # fmt: skip
+        if any(
+            len([*filter(None, cells)]) > 1 and expected.found_in(cells)
+            for _, cells in records[:50]
+        )
+    ]
     if len(candidates := holding or list(sheets)) > 1:
         raise InputError(f"The sheets {candidates} all hold a table. Choose one with --sheet.")
-    table = _laid_out(sheets[candidates[0]] if sheets else [], reading, wanted)
+    table = _laid_out(sheets[candidates[0]] if sheets else [], reading, expected)
     if len(sheets) > 1:
         table.notices.append(Notice(code="sheet", message=f"Read the sheet {candidates[0]!r}."))
     return table
 
 
-def _folder(path: Path) -> Table:
+def _folder(path: Path, reading: Reading) -> Table:
     """The columns image and, if the images lie in subfolders, class."""
     files = [file.relative_to(path) for file in image_files(path)]
     frame = pd.DataFrame({"image": [file.as_posix() for file in files]})
     if any(file.parent.name for file in files):
         frame[FOLDER_TARGET] = [file.parts[0] if file.parent.name else "" for file in files]
     frame.index += 1
-    return Table.of(frame, list(frame), folder=path)
-
-
-def _parquet(path: Path, reading: Reading, most: int | None) -> Table:
-    import pyarrow.parquet as pq
-
-    try:
-        file = pq.ParquetFile(path)
-        arrow = next(file.iter_batches(most)) if most else file.read()
-    except (ValueError, OSError) as error:
-        raise InputError(f"Cannot read {path.name} ({error}). Save it again.") from None
-    frame = arrow.to_pandas(ignore_metadata=True)
-    frame.index += 1
-    return Table.of(frame, arrow.column_names, reading=reading)
+    return Table.of(frame, list(frame), reading=reading, folder=path)
 
 
 def _arrays(path: Path, reading: Reading, wanted: Sequence[str]) -> Table:

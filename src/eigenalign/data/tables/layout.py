@@ -2,30 +2,32 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 from statistics import median_high
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from eigenalign.data.tables.records import Record
-from eigenalign.encoders.spelling import folded, is_value, is_word
+from eigenalign.data.tables.table import Expected
+from eigenalign.data.tables.totals import totals
+from eigenalign.encoders.spelling import amount, is_value, is_word
 from eigenalign.errors import InputError
 from eigenalign.notices import Notice, counted
+from eigenalign.options import Reading
 
 _HEAD, _TAIL, _CHUNK_CELLS = 200, 10, 10**6
-_TOTAL = re.compile(r"((grand|sub) ?)?totals?\b.*|(sum|average|mean|count)\W*", re.IGNORECASE)
+_RISING, _EVENLY_RISING = 7, 3  # so many numbers in a line seldom do that by chance
 
 
 class Layout:
-    """`names` is None if no line names the columns. `wanted` are names to expect in that line.
+    """`names` is None if no line names the columns."""
 
-    With `aligned`, cells are separated by runs of spaces, so an empty one shifts its neighbours.
-    """
-
-    def __init__(
-        self, records: Iterable[Record], header: int | None, wanted: Sequence[str], *, aligned: bool
-    ) -> None:
+    def __init__(self, records: Iterable[Record], reading: Reading, expected: Expected) -> None:
+        # Between runs of spaces, an empty cell shifts its neighbours.
+        self._reading, header, aligned = reading, reading.header, reading.separator == " "
         rest = iter(records)
         self._head = head = list(islice(rest, _HEAD + (header or 0)))
         if not head:
@@ -36,10 +38,11 @@ class Layout:
         later = [cells for cells in later if self._is_full(cells)]
         self._valued = _valued_columns(later)
 
-        place = self._given(header) if header is not None else self._named(wanted)
-        place = self._guessed() if place is None and header is None else place
-        start = self._first_row() if place is None else place + 1
-        while place is not None and start < len(head) - 1 and self._is_units(head[start][1]):
+        place = self._given(header) if header is not None else self._named(expected)
+        if place is None and header is None and not expected.headless:
+            place = self._guessed()
+        start = (self._first_row() if reading.skip else 0) if place is None else place + 1
+        while place is not None and start < len(head) - 1 and self._is_units(start):
             start += 1
         self._skipped = [line for at, (line, _) in enumerate(head[:start]) if at != place]
         self._header = None if place is None else head[place][1]
@@ -53,15 +56,22 @@ class Layout:
             raise InputError(f"Line {header} is empty or absent. Correct --header.")
         return lines.index(header) if header else None
 
-    def _named(self, wanted: Sequence[str]) -> int | None:
-        """The fullest of the early lines that hold a wanted name."""
-        names = {folded(name) for name in wanted if is_word(name)} - {"first", "last"}
+    def _named(self, expected: Expected) -> int | None:
+        """The fullest of the early lines that hold an expected name."""
         found = [
             (-_filled(cells), place)
             for place, (_, cells) in enumerate(self._head[:50])
-            if self._is_full(cells) and names.intersection(map(folded, cells))
+            if self._is_full(cells) and expected.found_in(cells)
         ]
-        return min(found)[1] if found else None
+        if not found:
+            return None
+        # An empty corner above the rows' labels leaves a header one short of a line of data.
+        return min(
+            place
+            for count, place in found
+            if count <= min(found)[0] + 1
+            and (count == min(found)[0] or not self._head[place][1][0])
+        )
 
     def _guessed(self) -> int | None:
         """The fullest line of words above the values."""
@@ -82,12 +92,26 @@ class Layout:
         counter = [cell for cell in cells if cell]
         if len(counter) > 2 and counter == [str(number) for number in range(len(counter))]:
             return first  # what pandas writes for unnamed columns
-        if self._words(cells):
+        if self._words(cells) or self._is_ruler(first):
+            how = "mixes words and numbers" if self._words(cells) else "counts as a header may"
             raise InputError(
-                f"Line {line} mixes words and numbers. Pass --header {line} if it names the "
+                f"Line {line} {how}. Pass --header {line} if it names the "
                 "columns, or --header 0 if it is data."
             )
         return None
+
+    def _is_ruler(self, place: int) -> bool:
+        """Whether a line's numbers run like years or wavelengths, as those below it do not."""
+        rows = [cells for _, cells in self._head[place : place + 30]]
+        steps = [np.diff([found.point for c in row[:500] if (found := amount(c))]) for row in rows]
+        rising = [len(one) > 0 and ((one > 0).all() or (one < 0).all()) for one in steps]
+        even = [
+            rises and np.allclose(one, one[0]) for one, rises in zip(steps, rising, strict=True)
+        ]
+        return any(
+            runs[0] and len(steps[0]) + 1 >= least and sum(runs[1:]) < max(1, len(runs) / 20)
+            for runs, least in ((even, _EVENLY_RISING), (rising, _RISING))
+        )
 
     def _first_row(self) -> int:
         """The first of two lines in a row that look like data."""
@@ -104,13 +128,20 @@ class Layout:
         """How many words stand in columns of numbers or dates."""
         return sum(is_word(cells[place]) for place in self._valued if place < len(cells))
 
-    def _is_units(self, cells: list[str]) -> bool:
-        ruled = all(re.fullmatch(r"[-=:+]{3,}|", cell) for cell in cells)
-        return ruled or (self._words(cells) > 0 and not any(map(is_value, cells)))
+    def _is_units(self, place: int) -> bool:
+        """A rule, or words for numbers that no later row has in their place."""
+        cells, later = self._head[place][1], [row for _, row in self._head[place + 1 :]]
+        if all(re.fullmatch(r"[-=:+]{3,}|", cell) for cell in cells):
+            return True
+        if not self._reading.skip or not self._words(cells) or any(map(is_value, cells)):
+            return False
+        words = [at for at in self._valued if at < len(cells) and is_word(cells[at])]
+        again = (row[at : at + 1] == [cells[at]] for row in later if row != cells for at in words)
+        return not any(again)
 
     def _fitted(self, header: list[str], body: list[Record]) -> list[str]:
         """The header, made as wide as the rows where the reason for the difference is plain."""
-        names = [header[0].lstrip("#% ") if len(header[0]) > 1 else header[0], *header[1:]]
+        names = header
         widths = Counter(len(cells) for _, cells in body)
         width = widths.most_common(1)[0][0] if body else len(names)
         if names[0] in ("#", "%") and width == len(names) - 1:
@@ -122,27 +153,38 @@ class Layout:
         return names
 
     def _frame(self, body: Iterable[Record]) -> pd.DataFrame:
-        rows, parts = self._rows(body), []
+        rows, parts, index = self._rows(body), [], []
         while chunk := list(islice(rows, 1 + _CHUNK_CELLS // self._width)):
             lines, cells = zip(*chunk, strict=True)
-            parts.append(pd.DataFrame(list(cells), index=list(lines), dtype="str"))
+            columns = [pa.array(column, pa.large_string()) for column in zip(*cells, strict=True)]
+            parts.append(pa.table(columns, names=[str(place) for place in range(self._width)]))
+            index.append(np.array(lines))
         if not parts:
             raise InputError("The file has a header but no rows. Check that it was saved whole.")
-        frame = pd.concat(parts)
-        for _ in range(min(_TAIL, len(frame) - 1)):
-            if not self._is_footer(frame):
-                break
-            self._skipped.append(frame.index[-1])
-            frame = frame.iloc[:-1]
+        frame = pa.concat_tables(parts).to_pandas().set_axis(range(self._width), axis=1)
+        frame.index = np.concatenate(index)
+        frame = self._without_footers(frame) if self._reading.skip else frame
         if self._skipped:
-            what = "titles, units, notes or totals"
-            self._note("skipped_lines", sorted(self._skipped), f"skipped as {what}")
-        return frame
+            what = "skipped as titles, units, notes or totals; --no-skip and --header say otherwise"
+            self._note("skipped_lines", sorted(self._skipped), what)
+        return pd.DataFrame(frame)
+
+    def _without_footers(self, frame: pd.DataFrame) -> pd.DataFrame:
+        end = len(frame)
+        while end > max(1, len(frame) - _TAIL) and self._is_prose(frame, end - 1):
+            end -= 1
+        sums, doubtful = totals(frame.iloc[:end], self._valued, self._reading)
+        if len(doubtful):
+            what = "called a total, but no sum of the rows above, so kept as data"
+            self._note("kept_total", frame.index[doubtful].tolist(), what)
+        skipped = frame.index[[*sums, *range(end, len(frame))]].tolist()
+        self._skipped += skipped
+        return frame.drop(skipped) if skipped else frame
 
     def _rows(self, body: Iterable[Record]) -> Iterator[Record]:
-        width, short = self._width, []
+        width, short, skip = self._width, [], self._reading.skip
         for line, cells in body:
-            if cells == self._header or self._is_remark(cells):
+            if cells == self._header or (skip and self._is_remark(cells)):
                 self._skipped.append(line)
                 continue
             if any(cells[width:]) or (self._aligned and len(cells) != width):
@@ -166,11 +208,13 @@ class Layout:
         lone = self._filled > 1 and _filled(cells) == 1
         return lone and (self._words(cells) == 1 or (len(cells) == 1 and is_word(cells[0])))
 
-    def _is_footer(self, frame: pd.DataFrame) -> bool:
-        cells = frame.iloc[-1].tolist()
-        place, label = next((pair for pair in enumerate(cells) if is_word(pair[1])), (0, ""))
-        prose = _filled(cells) == 1 < self._filled and (": " in label or label.count(" ") > 2)
-        return (prose or bool(_TOTAL.fullmatch(label))) and (frame[place] == label).sum() == 1
+    def _is_prose(self, frame: pd.DataFrame, row: int) -> bool:
+        """Whether a row is one remark, in a column whose other cells are shorter."""
+        cells = frame.iloc[row].tolist()
+        if not _filled(cells) == 1 < self._filled or not is_word(label := max(cells)):
+            return False
+        usual = frame.iloc[:_HEAD, cells.index(label)].str.count(" ").median()
+        return bool(usual < 2 and (": " in label or label.count(" ") > 2))
 
     def _note(self, code: str, lines: list[int], what: str) -> None:
         listed = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")

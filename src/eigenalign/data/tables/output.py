@@ -10,13 +10,15 @@ from typing import IO, Any
 import pandas as pd
 
 from eigenalign.data.store import writing
-from eigenalign.data.tables.survey import PARQUET, STUDY_FILES, WORK_FOLDER
+from eigenalign.data.tables.formats import PARQUET
+from eigenalign.data.tables.survey import STUDY_FILES, WORK_FOLDER
 from eigenalign.encoders.spelling import is_value
 from eigenalign.errors import InputError
 
 _SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
 _COMPRESSIONS: dict[str, Any] = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz"}
 _OTHERS = (*PARQUET, ".xlsx", ".jsonl")
+_PLAIN_NUMBER = r"(-?(0|[1-9]\d*)(\.\d+)?)?"
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_DIGITS = 1_048_575, 16_384, 15
 
 
@@ -37,6 +39,7 @@ def check_output(out: Path, *inputs: Path) -> None:
 def write_table(out: Path, frame: pd.DataFrame) -> None:
     """Text that a spreadsheet would run as a formula stays text."""
     suffix, compression = _format(out)
+    frame = frame if suffix in _SEPARATORS else _typed(frame)
     with _opened(out) as stream:
         if suffix in PARQUET:
             frame.to_parquet(stream, index=False)
@@ -52,6 +55,18 @@ def write_table(out: Path, frame: pd.DataFrame) -> None:
             )
             safe = safe.rename(columns=_as_text)
             safe.to_csv(stream, sep=_SEPARATORS[suffix], index=False, compression=compression)
+
+
+def _typed(frame: pd.DataFrame) -> pd.DataFrame:
+    """Text becomes numbers where no digit or leading zero is lost by it."""
+    typed = frame.copy()
+    for name in [name for name in frame.columns if frame[name].dtype == "str"]:
+        if (
+            frame[name].str.fullmatch(_PLAIN_NUMBER).all()
+            and (frame[name].str.len() <= _SHEET_DIGITS).all()
+        ):
+            typed[name] = pd.to_numeric(frame[name].mask(frame[name] == ""))
+    return typed
 
 
 def _format(out: Path) -> tuple[str, Any]:

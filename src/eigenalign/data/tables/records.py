@@ -1,6 +1,7 @@
 """The lines of a text file or a sheet, each split into cells of text."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from eigenalign.data.tables.formats import opened
+from eigenalign.data.tables.table import Expected
 from eigenalign.encoders.spelling import is_value
 from eigenalign.errors import InputError
 
@@ -16,14 +19,16 @@ Record = tuple[int, list[str]]
 """A line's number, from 1, and its cells without the space around them."""
 
 _SEPARATORS = "\t;|, "  # the earlier ones are less likely to turn up inside a cell
-_SNIFFED_LINES = 200
+_UNSPLIT = "\x1f"  # for a file of one column
+_SNIFFED_LINES, _SNIFFED_LETTERS, _HEADER_LINES = 200, 500_000, 50
+_LONGEST_CELL = 10**8
 
 
 def text_lines(path: Path, encoding: str) -> Iterator[str]:
     """The file's lines."""
     try:
-        with path.open(encoding=encoding) as stream:
-            yield from stream
+        with opened(path) as stream:
+            yield from io.TextIOWrapper(stream, encoding)
     except UnicodeError:
         raise InputError(
             f"{path.name} is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or name "
@@ -40,6 +45,7 @@ def text_records(lines: Iterable[str], separator: str) -> Iterator[Record]:
     else:
         padding = re.compile(f'" +(?={re.escape(separator)}|$)')
         lines = (padding.sub('"', line) if '" ' in line else line for line in lines)
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 1
     try:
         for cells in reader:
@@ -52,27 +58,68 @@ def text_records(lines: Iterable[str], separator: str) -> Iterator[Record]:
         ) from None
 
 
-def sniff_separator(lines: Iterable[str]) -> str:
-    """The separator that gives lines of one width, and sets most of the numbers free."""
-    head, scores = list(islice(lines, _SNIFFED_LINES)), {}
-    for separator in _SEPARATORS:
-        rows = []
-        with suppress(InputError):
-            for _, cells in text_records(head, separator):
-                rows.append(cells)
-        if rows := rows[len(rows) // 3 :]:
-            width, count = Counter(map(len, rows)).most_common(1)[0]
-            if width > 1 and count >= len(rows) / 2:
-                scores[separator] = sum(len(c) for row in rows for c in row[:200] if is_value(c))
-    return next((s for s, score in scores.items() if score >= 0.7 * max(scores.values())), ",")
+def sniff_separator(lines: Iterable[str], expected: Expected) -> str:
+    """That which shows the expected names; else that which sets most of the numbers free."""
+    head, letters = [], 0
+    for line in islice(lines, _SNIFFED_LINES):
+        head.append(line)
+        if (letters := letters + len(line)) > _SNIFFED_LETTERS and len(head) > 10:
+            break
+    tried = dict.fromkeys(_SEPARATORS + (expected.separator or ""))
+    splits = {separator: _split(head, separator) for separator in tried}
+    if len(expected.names) == 1 and expected.trained:  # its cells may hold any separator
+        first = next(iter(splits.get(",") or [[]]))
+        if len(first) == 1 and expected.found_in(first):
+            return _UNSPLIT
+    widths = {one: width for one, rows in splits.items() if (width := _usual_width(rows)) > 1}
+    named = {one: _names_in(splits[one], width, expected) for one, width in widths.items()}
+    if (most := max(named.values(), default=0)) > 0:
+        widths = {one: width for one, width in widths.items() if named[one] == most}
+    if len(widths) > 1 and " " in widths and _splits_words(splits[" "], widths):
+        del widths[" "]
+    scores = {one: _freed(splits[one]) for one in widths}
+    return next((one for one, score in scores.items() if score >= 0.7 * max(scores.values())), ",")
+
+
+def _split(lines: list[str], separator: str) -> list[list[str]]:
+    rows = []
+    with suppress(InputError):
+        for _, cells in text_records(lines, separator):
+            rows.append(cells)
+    return rows
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    """That of at least half of the rows past any titles, or else 0."""
+    later = rows[len(rows) // 3 :]
+    width, count = Counter(map(len, later)).most_common(1)[0] if later else (0, 0)
+    return width if count >= len(later) / 2 else 0
+
+
+def _names_in(rows: list[list[str]], width: int, expected: Expected) -> int:
+    """A header may lack the name of R's row names, or begin with a comment mark."""
+    headers = (row for row in rows[:_HEADER_LINES] if len(row) > 1 and abs(len(row) - width) <= 1)
+    return max(map(expected.found_in, headers), default=0)
+
+
+def _splits_words(rows: list[list[str]], separators: Iterable[str]) -> bool:
+    """Whether most rows, split at spaces, are left with another separator in a cell of words."""
+    others = set(separators) - {" "}
+    spoilt = sum(any(others & set(c) and not is_value(c) for c in row[:50]) for row in rows)
+    return spoilt > len(rows) / 2
+
+
+def _freed(rows: list[list[str]]) -> int:
+    return sum(len(cell) for row in rows[len(rows) // 3 :] for cell in row[:200] if is_value(cell))
 
 
 def sheet_records(path: Path, wanted: str | None) -> dict[str, list[Record]]:
-    """The records of the sheet `wanted`, or of every sheet that has more than one."""
-    from python_calamine import CalamineWorkbook
+    """The records of the sheet `wanted`, or of every visible one that has more than one."""
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     book = CalamineWorkbook.from_path(path)
-    names = [n for n in book.sheet_names if wanted is None or n.casefold() == wanted.casefold()]
+    shown = [one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible]
+    names = [n for n in book.sheet_names if n.casefold() == wanted.casefold()] if wanted else shown
     if not names:
         raise InputError(f"There is no sheet {wanted!r}. Choose from {book.sheet_names}.")
     sheets = {}
@@ -86,5 +133,7 @@ def sheet_records(path: Path, wanted: str | None) -> dict[str, list[Record]]:
 def _text(cell: Any) -> str:
     if not isinstance(cell, float):
         return str(cell).strip()
+    if cell.is_integer() and abs(cell) < 1e21:
+        return str(int(cell))
     # A stored 1.234 is not in doubt, so it must not look like 1234 with a thousands mark.
-    return re.sub(r"^-?\d{1,3}\.\d{3}$", r"\g<0>0", repr(cell).removesuffix(".0"))
+    return re.sub(r"^-?\d{1,3}\.\d{3}$", r"\g<0>0", repr(cell))

@@ -10,11 +10,10 @@ from pathlib import Path
 
 from eigenalign.data.archive import Archive
 from eigenalign.data.store import checksum
+from eigenalign.data.tables.formats import PARQUET, WORKBOOKS, check_format, opened
 from eigenalign.errors import InputError
 from eigenalign.limits import IMAGE_SUFFIXES, MOST_CELLS, MOST_ROWS
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-PARQUET = (".parquet", ".pq")
 _MOST_TEXT_BYTES, _MOST_WORKBOOK_BYTES = 2 * 10**9, 5 * 10**8
 FOLDER_TARGET = "class"
 STUDY_FILES = ("model.npz", "provenance.json", "report.html", "summary.json", "tables")
@@ -40,6 +39,7 @@ def survey(path: Path) -> Survey:
         return Survey(count := len(image_files(path)), 2 * count)
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check its name and folder.")
+    check_format(path)
     suffix = path.suffix.lower()
     kinds = {".npz": _arrays} | dict.fromkeys(PARQUET, _parquet) | dict.fromkeys(WORKBOOKS, _book)
     found = kinds.get(suffix, _text)(path)
@@ -62,7 +62,7 @@ def image_files(folder: Path) -> list[Path]:
     if not files:
         raise InputError(
             f"{folder} is a folder with no images. Name a table, or a folder that has a subfolder "
-            "of images for each class."
+            "of images for each class. Join the parts of a Parquet folder into one file."
         )
     return files
 
@@ -89,11 +89,11 @@ def _at_most(path: Path, count: int, limit: int, unit: str) -> None:
 
 
 def _text(path: Path) -> Survey:
-    size = path.stat().st_size
-    _at_most(path, size, _MOST_TEXT_BYTES, "bytes")
-    rows, cells = 1, 0
-    with path.open("rb") as stream:
+    _at_most(path, path.stat().st_size, _MOST_TEXT_BYTES, "bytes")
+    rows, cells, size = 1, 0, 0
+    with opened(path) as stream:
         for block in iter(partial(stream.read, 2**24), b""):
+            _at_most(path, size := size + len(block), _MOST_TEXT_BYTES, "or more bytes unpacked")
             rows += block.count(b"\n") or block.count(b"\r")
             cells += max(map(block.count, b",;\t|")) or len(block.split())
     return Survey(rows, rows + cells, size)

@@ -11,10 +11,34 @@ from typing import Any, Self
 import pandas as pd
 
 from eigenalign.encoders.cells import Cells
-from eigenalign.encoders.spelling import folded
+from eigenalign.encoders.spelling import folded, is_word
 from eigenalign.errors import InputError
 from eigenalign.notices import Notice
 from eigenalign.options import Reading
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What is known of a table before its file is opened."""
+
+    names: Sequence[str] = ()
+    """Some of its columns, as a user or a model calls them."""
+    trained: bool = False
+    """Whether a model does. A number among them is then a name, and no position."""
+    separator: str | None = None
+    headless: bool = False
+    """How the training file was split, and whether the user said that it had no header."""
+
+    def found_in(self, cells: Sequence[str]) -> int:
+        """How many of the names a line holds. A number counts only among most of the others."""
+        found = self._folded.intersection(map(folded, cells))
+        if self.trained and len(found) > max(len(self._folded) / 2, 1):
+            return len(found)
+        return sum(is_word(name) and name not in ("first", "last") for name in found)
+
+    @cached_property
+    def _folded(self) -> set[str]:
+        return set(map(folded, self.names))
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,15 @@ from eigenalign.core.arrays import Array
 from eigenalign.encoders.cells import Cells
 from eigenalign.encoders.encoder import Encoder, about_cells
 from eigenalign.encoders.kinds.unused import Unused
+from eigenalign.encoders.labels import labels, tidied
+from eigenalign.encoders.spelling import EMPTY
+from eigenalign.encoders.written import written
 from eigenalign.notices import Notice, counted
+from eigenalign.options import spelled
 
 _MOST_LEVELS, _SHOWN_LEVELS = 60, 10
+_FEW_VALUES, _COUNTLESS = 30, 10_000
+_FEWEST_AMOUNTS = 4  # distinct ones; fewer among words are codes
 _UNSEEN = -1
 
 
@@ -20,23 +26,42 @@ class Category(Encoder, kind="category"):
     levels: list[str]
     shares: list[float]
     """How common each level is, and last, if there are any, all rarer ones together."""
+    by_case: bool = False
+    """Whether letter case tells the levels apart."""
+    merged: int = 0
+    """How many further spellings of them there were."""
 
     @classmethod
     def stated(cls, cells: Cells, name: str) -> Encoder:
-        return cls.recognise(cells, name, keep=True)
+        found = labels(cells, name)
+        if len(found.names) == 1:
+            return Unused(name, "constant", remarks=found.notices)
+        counts = np.bincount(found.places)
+        common = np.sort(np.argsort(-counts, kind="stable")[:_MOST_LEVELS])
+        rarer, remarks = counts.sum() - counts[common].sum(), found.notices
+        if rarer:
+            message = (
+                f"{name!r} has {len(counts):,} values. All but the {_MOST_LEVELS} commonest are "
+                f"merged into one, in {counted(rarer, 'row')}."
+            )
+            remarks = [*remarks, Notice(code="labels", message=message)]
+        shares = np.append(counts[common], [rarer] if rarer else []) / counts.sum()
+        merged = len(cells.distinct(name)[0]) - len(counts)
+        levels = [found.names[place] for place in common]
+        return cls(name, levels, shares.tolist(), found.by_case, merged, remarks=remarks)
 
     @classmethod
     def recognise(cls, cells: Cells, name: str, *, keep: bool) -> Encoder:
-        counts = cells.labels(name).str.casefold().value_counts().sort_index()
-        filled = counts.drop("", errors="ignore")
-        if len(counts) == 1:
-            return Unused(name, "constant")
-        if not keep and len(filled) > max(filled.sum() / 2, min(30, filled.sum() - 1), 1):
-            return Unused(name, "identifier" if filled.max() == 1 else "free text")
-        common = counts.nlargest(_MOST_LEVELS).sort_index()
-        rarer = [counts.sum() - common.sum()] if len(common) < len(counts) else []
-        shares = np.array([*common, *rarer]) / counts.sum()
-        return cls(name, common.index.tolist(), shares.tolist())
+        names, places = cells.distinct(name)
+        if len(names) < _COUNTLESS:
+            names, places = labels(cells, name)[:2]
+        counts = np.bincount(places)[[bool(label) for label in names]]
+        encoder: Encoder
+        if not keep and len(counts) > max(counts.sum() / 2, min(_FEW_VALUES, counts.sum() - 1), 1):
+            encoder = Unused(name, "identifier" if counts.max() == 1 else "free text")
+        else:
+            encoder = cls.stated(cells, name)
+        return replace(encoder, remarks=[*_about_amounts(cells, name), *encoder.remarks])
 
     def fit(self, values: Array) -> Self:
         counts = np.bincount(values, minlength=self.width)
@@ -44,9 +69,18 @@ class Category(Encoder, kind="category"):
 
     def read(self, cells: Cells, name: str) -> tuple[Array, list[Notice]]:
         """Each cell's place among the inputs."""
-        places = {level: place for place, level in enumerate(self.levels)}
-        other = len(self.levels) if self._lumps else _UNSEEN
-        values = cells.labels(name).str.casefold().map(places).fillna(other).to_numpy(np.int16)
+        exact = {level: place for place, level in enumerate(self.levels)}
+        loose = {} if self.by_case else {level.casefold(): at for level, at in exact.items()}
+        other, empty = len(self.levels) if self._lumps else _UNSEEN, cells.nothing(EMPTY)
+
+        def place(text: str) -> int:
+            label = tidied(text)
+            found = (exact.get(text), exact.get(label), loose.get(label.casefold()))
+            otherwise = exact.get("", other) if text.lower() in empty else other
+            return next((one for one in found if one is not None), otherwise)
+
+        texts, places = cells.distinct(name)
+        values = np.array([place(text) for text in texts], np.int16)[places]
         what = "not seen in training, so taken as a mix of the known values"
         return values, about_cells(cells, name, values == _UNSEEN, "unseen_category", what)
 
@@ -70,8 +104,23 @@ class Category(Encoder, kind="category"):
     @property
     def treatment(self) -> str:
         lumped = ", and one for the rarer values" if self._lumps else ""
-        return f"an indicator for each of {counted(len(self.levels), 'value')}{lumped}"
+        merged = f"; {self.merged:,} other spellings merged into them" if self.merged else ""
+        return f"an indicator for each of {counted(len(self.levels), 'value')}{lumped}{merged}"
 
     @property
     def _lumps(self) -> bool:
         return len(self.shares) > len(self.levels)
+
+
+def _about_amounts(cells: Cells, name: str) -> list[Notice]:
+    """A notice if much of the column reads as amounts."""
+    some = cells.surveyed(name)
+    numeric, places = written(some, name).numeric, some.distinct(name)[1]
+    if len(np.unique(places[numeric])) < max(_FEWEST_AMOUNTS, places.max() / 3):
+        return []
+    message = (
+        f"{name!r} has amounts, such as {some.cite(name, numeric)}, but beside words or in several "
+        f"units, so it is not read as numbers. Write them alike, or pass "
+        f"{spelled('kind', f'{name}=number')}."
+    )
+    return [Notice(code="mixed_cells", message=message)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenalign.core.arrays import Array
+from eigenalign.encoders.amounts import amounts
 from eigenalign.encoders.cells import Cells
 from eigenalign.encoders.kinds.number import Number
 from eigenalign.errors import InputError
@@ -16,7 +17,7 @@ class KernelValues(Number, kind="kernel"):
     """Numbers that cannot be filled in. Only the choice of kernel makes a column one of these."""
 
     def read(self, cells: Cells, name: str) -> tuple[Array, list[Notice]]:
-        values = cells.numbers(name)
+        values = amounts(cells, name).values
         if (absent := np.isnan(values)).any():
             raise InputError(f"{cells.cite(name, absent)} is no kernel value. Fill in a number.")
         return values, []

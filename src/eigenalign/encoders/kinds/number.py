@@ -1,26 +1,30 @@
 """A column of amounts."""
 
 import re
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+import pyarrow.compute as pc
 
 from eigenalign.core.arrays import Array
+from eigenalign.core.rounding import is_constant
+from eigenalign.encoders.amounts import Notation, amounts, is_numeric
 from eigenalign.encoders.cells import Cells
 from eigenalign.encoders.encoder import Encoder, about_cells
 from eigenalign.encoders.kinds.unused import Unused
+from eigenalign.encoders.spelling import CLOCK
 from eigenalign.errors import InputError
 from eigenalign.notices import Notice, counted
 from eigenalign.options import spelled
 
-MOSTLY = 0.8
-"""The share of a column's filled cells that decides its kind."""
 IDENTIFIER = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid)|unnamed: \d+|__index_level_\d+__)|.*[a-z](Id|ID)"
 )
 _SHOWN_QUANTILES = np.linspace(0.02, 0.98, 17)
 _ROW_NUMBER = re.compile(r"index|idx|key|row|no\.?|nr\.?|#", re.IGNORECASE)
+_NINES = re.compile(r"-?9{2,}(\.9+)?|-?9{2,}[78]|-32768|-?32767|65535|-?1e\+(2\d|3\d)")
+_GAP, _FEWEST_VALUES = 3, 5  # a sentinel lies so many ranges away from so many other values
 
 
 @dataclass(frozen=True)
@@ -29,21 +33,37 @@ class Number(Encoder, kind="number"):
     """What stands in for an empty cell."""
     empty: int = 0
     """How many training cells were empty. If any were, a further input marks them."""
+    notation: dict[str, Any] | None = None
+    """The fields of a `Notation`. None for an array's column, and in formats 1 and 2."""
+    sentinels: list[float] | None = None
+    """The values that stand for an empty cell. None if no value is taken to."""
 
     @classmethod
     def recognise(cls, cells: Cells, name: str, *, keep: bool) -> Encoder | None:
-        if cells.share_of_numbers(name) < MOSTLY:
+        if not is_numeric(cells, name):
             return None
-        values = cells.numbers(name)
+        values = amounts(cells, name).values
         if not keep and _counts_rows(values, name, first=name == cells.frame.columns[0]):
             return Unused(name, "identifier")
-        return useless(name, values) or cls.of(name, values)
+        if unused := useless(name, values, single=cells.dtype(name) == np.float32):
+            return unused
+        sentinels = _sentinels(values) if cells.reading.missing is None else None
+        encoder = cls._learned(cells, name, sentinels)
+        return replace(encoder, remarks=[*encoder.remarks, *_about_codes(cells, name)])
 
     @classmethod
     def stated(cls, cells: Cells, name: str) -> Encoder:
-        if np.isnan(values := cells.numbers(name)).all():
+        if np.isnan(amounts(cells, name).values).all():
             raise InputError(f"{name!r} holds no number. Correct {spelled('kind')}, or drop it.")
-        return cls.of(name, values)
+        return cls._learned(cells, name, None)
+
+    @classmethod
+    def _learned(cls, cells: Cells, name: str, sentinels: list[float] | None) -> Encoder:
+        values, limits, notation, notices = amounts(cells, name)
+        values[np.isin(values, sentinels or [])] = np.nan
+        notation = replace(notation, low=float(np.nanmin(values)), high=float(np.nanmax(values)))
+        encoder = (cls if limits is None else Limited).of(name, values)
+        return replace(encoder, notation=asdict(notation), sentinels=sentinels, remarks=notices)
 
     @classmethod
     def of(cls, name: str, values: Array) -> Self:
@@ -55,11 +75,11 @@ class Number(Encoder, kind="number"):
         return replace(self, fill=float(np.median(present))) if len(present) else self
 
     def read(self, cells: Cells, name: str) -> tuple[Array, list[Notice]]:
-        values = self._values(cells, name)
-        if (unread := np.isnan(values)).any():
-            unread &= cells.filled(name)
-        what = f"no {self.kind}, so taken as empty"
-        return values, about_cells(cells, name, unread, "unread_cells", what)
+        values, limits, notices = self._checked(cells, name)
+        if limits is not None:
+            what = "a limit, taken as the number itself"
+            notices += about_cells(cells, name, limits != 0, "limits", what)
+        return values, notices
 
     def transform(self, values: Array) -> Array:
         absent = np.isnan(values)
@@ -83,22 +103,97 @@ class Number(Encoder, kind="number"):
         values = np.unique(np.quantile(inputs[:, 0], _SHOWN_QUANTILES, method="nearest"))
         return dict(zip(values.tolist(), self.transform(values), strict=True))
 
-    def _values(self, cells: Cells, name: str) -> Array:
-        return cells.numbers(name)
+    def _checked(self, cells: Cells, name: str) -> tuple[Array, Array | None, list[Notice]]:
+        """The values and any limits, with a notice of each way in which a cell gave none."""
+        values, limits, notices = self._values(cells, name)
+        notices = [notice for notice in notices if notice not in self.remarks]
+        if (absent := np.isnan(values)).any():
+            filled = cells.filled(name) & (cells.is_text(name) or cells.reading.missing is None)
+            what = f"no {self.description}, so taken as empty"
+            notices += about_cells(cells, name, absent & filled, "unread_cells", what)
+            if not self.empty or absent.all():
+                never = "never" if not self.empty else "not always"
+                what = f"empty, which it {never} was in training. The median stands in"
+                notices += about_cells(cells, name, absent & ~filled, "newly_empty", what)
+        if self.sentinels is not None and self.notation:
+            ends = self.notation["low"], self.notation["high"]
+            coded = np.isin(values, self.sentinels + _beyond(values, *ends))
+            how = spelled("kind", f"{name}=number")
+            what = f"a code far from the rest, so taken as empty; {how} keeps it"
+            notices += about_cells(cells, name, coded, "sentinel", what)
+            values[coded] = np.nan
+        return values, limits, notices
+
+    def _values(self, cells: Cells, name: str) -> tuple[Array, Array | None, list[Notice]]:
+        trained = Notation(**self.notation) if self.notation else None
+        values, limits, _, notices = amounts(cells, name, trained)
+        return values, limits, notices
 
     def _inputs(self, values: Array) -> list[Array]:
         return [values]
 
     def _use(self) -> str:
-        return "used as it is"
+        unit = (self.notation or {}).get("unit")
+        return "in seconds" if unit == CLOCK else f"in {unit}" if unit else "used as it is"
 
 
-def useless(name: str, values: Array) -> Unused | None:
-    """The column set aside, if its values are all empty or all the same."""
+@dataclass(frozen=True)
+class Limited(Number, kind="limited number"):
+    """Some cells only bound their value, as "<0.5" does. A value is a number and its side."""
+
+    description = "number"
+
+    def fit(self, values: Array) -> Self:
+        return super().fit(values if values.ndim == 1 else values[:, 0])
+
+    def read(self, cells: Cells, name: str) -> tuple[Array, list[Notice]]:
+        values, limits, notices = self._checked(cells, name)
+        sides = np.zeros(len(values)) if limits is None else limits
+        what = "a limit, so taken as that number and marked as below or above it"
+        notices += about_cells(cells, name, sides != 0, "limits", what)
+        return np.column_stack([values, sides]), notices
+
+    def transform(self, values: Array) -> Array:
+        numbers, sides = (values, 0 * values) if values.ndim == 1 else values.T
+        return np.column_stack([super().transform(numbers), sides])
+
+    @property
+    def width(self) -> int:
+        return super().width + 1
+
+    def _use(self) -> str:
+        return f"{super()._use()}, with a mark for limits"
+
+
+def useless(name: str, values: Array, *, single: bool = False) -> Unused | None:
+    """The column set aside, if its values are all empty, or all the same but for rounding."""
     absent = np.isnan(values)
     if absent.all():
         return Unused(name, "empty")
-    return None if absent.any() or np.ptp(values) else Unused(name, "constant")
+    return (
+        None if absent.any() or not is_constant(values, single=single) else Unused(name, "constant")
+    )
+
+
+def _sentinels(values: Array) -> list[float]:
+    """The values such as -9999 that lie far from all others."""
+    distinct = np.unique(values[~np.isnan(values)])
+    ends = [one for one in (*distinct[:2], *distinct[-2:]) if _NINES.fullmatch(f"{one:.10g}")]
+    rest = distinct[~np.isin(distinct, ends)]
+    return _beyond(np.array(ends), rest[0], rest[-1]) if len(rest) >= _FEWEST_VALUES else []
+
+
+def _beyond(values: Array, low: float, high: float) -> list[float]:
+    far = np.unique(values[np.maximum(low - values, values - high) > _GAP * (high - low)])
+    return [one for one in far.tolist() if _NINES.fullmatch(f"{one:.10g}")]
+
+
+def _about_codes(cells: Cells, name: str) -> list[Notice]:
+    if not cells.is_text(name) or not pc.any(pc.starts_with(cells.text(name), "0")).as_py():
+        return []
+    padded = pc.match_substring_regex(cells.text(name), r"^0\d\d+$").to_numpy(zero_copy_only=False)
+    what = f"read as an amount. If it is a code, pass {spelled('kind', f'{name}=category')}"
+    return about_cells(cells, name, padded, "codes", what)
 
 
 def _counts_rows(values: Array, name: str, *, first: bool) -> bool:

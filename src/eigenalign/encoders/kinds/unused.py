@@ -7,7 +7,15 @@ import numpy as np
 from eigenalign.core.arrays import Array
 from eigenalign.encoders.cells import Cells
 from eigenalign.encoders.encoder import Encoder
+from eigenalign.encoders.labels import labels
 from eigenalign.notices import Notice
+
+_REASONS = {
+    "empty": "no cell is filled",
+    "constant": "all rows have the same value",
+    "identifier": "it names the rows",
+    "free text": "its values seldom repeat, and are no sentences",
+}
 
 
 @dataclass(frozen=True)
@@ -17,7 +25,7 @@ class Unused(Encoder, kind="unused"):
 
     @classmethod
     def recognise(cls, cells: Cells, name: str, *, keep: bool) -> Encoder | None:
-        empty = not cells.filled(name).any() and cells.labels(name).nunique() < 2
+        empty = not cells.filled(name).any() and len(labels(cells, name).names) < 2
         return cls(name, "empty") if empty else None
 
     def read(self, cells: Cells, name: str) -> tuple[Array, list[Notice]]:
@@ -32,7 +40,7 @@ class Unused(Encoder, kind="unused"):
 
     @property
     def treatment(self) -> str:
-        return "set aside"
+        return f"set aside: {_REASONS[self.reason]}"
 
     @property
     def description(self) -> str:

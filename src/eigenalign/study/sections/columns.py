@@ -8,7 +8,7 @@ from eigenalign.study.page import Page
 
 _USES = {
     "target": "predicted",
-    "drop": "set aside",
+    "drop": "set aside, as asked",
     "group": "its rows are held out together",
     "weight": "weighs the rows",
 }
@@ -25,6 +25,7 @@ def table(evidence: Evidence) -> pd.DataFrame:
 def show(page: Page, findings: Findings) -> None:
     columns = findings.tables["columns"]
     page.heading("What was done to each column")
-    page.grid(columns.head(_SHOWN))
-    if len(columns) > _SHOWN:
-        page.paragraph("The rest are in tables/columns.parquet.")
+    changed = columns.treatment.str.contains("set aside|rarer values|spellings")
+    page.grid(pd.concat([columns[changed], columns[~changed].head(_SHOWN)]).sort_index())
+    if (~changed).sum() > _SHOWN:
+        page.paragraph("The other columns were used too. tables/columns.parquet has them all.")

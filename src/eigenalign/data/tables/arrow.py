@@ -1,0 +1,88 @@
+"""Parquet and JSON lines, which Arrow reads."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from eigenalign.data.tables.formats import opened
+from eigenalign.data.tables.table import Table
+from eigenalign.errors import InputError
+from eigenalign.options import Reading
+
+_LONGEST_LINE = 2**27
+
+
+def parquet_table(path: Path, reading: Reading, most: int | None) -> Table:
+    import pyarrow.parquet as pq
+
+    try:
+        # Spark's timestamps would overflow as nanoseconds, outside the years 1678 to 2261.
+        file = pq.ParquetFile(path, coerce_int96_timestamp_unit="us")
+        arrow = next(file.iter_batches(most)) if most else file.read()
+    except (ValueError, OSError) as error:
+        raise InputError(f"Cannot read {path.name} ({error}). Save it again.") from None
+    return _table(arrow, reading)
+
+
+def json_table(path: Path, reading: Reading) -> Table:
+    import pyarrow.json
+
+    try:
+        with opened(path) as stream:
+            arrow = pyarrow.json.read_json(
+                stream, pyarrow.json.ReadOptions(block_size=_LONGEST_LINE)
+            )
+    except ValueError as error:
+        raise InputError(
+            f"Cannot read {path.name} ({error}). Give each line one object, and each key one type."
+        ) from None
+    return _table(arrow, reading)
+
+
+def _table(arrow: Any, reading: Reading) -> Table:
+    described = (arrow.schema.pandas_metadata or {}).get("columns", [])
+    coded = {one["field_name"] for one in described if one["pandas_type"] == "categorical"}
+    columns = {}
+    for place, (name, column) in enumerate(zip(arrow.column_names, arrow.columns, strict=True)):
+        try:
+            columns[place] = (
+                _series(column).astype("category") if name in coded else _series(column)
+            )
+        except (ValueError, OverflowError, pa.ArrowException) as error:
+            raise InputError(
+                f"Cannot read the column {name!r}, of {column.type} ({error}). Save the file "
+                "without it, or with it as text."
+            ) from None
+    frame = pd.DataFrame(columns, copy=False)
+    frame.index += 1
+    return Table.of(frame, arrow.column_names, reading=reading)
+
+
+def _series(column: Any) -> "pd.Series[Any]":
+    """Whole numbers keep every digit beside empty cells, and bytes become text."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if isinstance(column.type, pa.BaseExtensionType) and column.type.extension_name.startswith(
+        "arrow."
+    ):
+        column = column.cast(column.type.storage_type)
+    kind = column.type
+    if pa.types.is_integer(kind) and column.null_count:
+        return pd.Series(column.to_pylist(), dtype="UInt64" if kind == pa.uint64() else "Int64")
+    if pa.types.is_decimal(kind):
+        column = column.cast(pa.float64() if kind.scale > 0 else pa.string())
+    elif (
+        pa.types.is_binary(kind)
+        or pa.types.is_large_binary(kind)
+        or pa.types.is_fixed_size_binary(kind)
+    ):
+        try:
+            column = column.cast(pa.large_binary()).cast(pa.large_string())
+        except pa.ArrowInvalid:
+            column = pa.array(
+                [(cell and f"0x{cell.hex()}") or None for cell in column.to_pylist()],
+                pa.large_string(),
+            )
+    return pd.Series(column.to_pandas(date_as_object=False))

@@ -1,0 +1,225 @@
+"""Read a column as amounts in one unit. Nothing is guessed in silence."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenalign.core.arrays import Array
+from eigenalign.encoders.cells import Cells
+from eigenalign.encoders.encoder import about_cells
+from eigenalign.encoders.spelling import CLOCK, CURRENCY, SECONDS, SHORT_CLOCK, amount
+from eigenalign.encoders.written import Written, written
+from eigenalign.errors import InputError
+from eigenalign.notices import Notice
+from eigenalign.options import spelled
+
+MOSTLY = 0.8
+"""The share of a column's filled cells, or of its distinct ones, that decides its kind."""
+_MANY_VALUES = 8
+_MULTIPLIERS = ("k", "m", "b", "bn")
+_IN_SECONDS = SECONDS | {CLOCK: 1, SHORT_CLOCK: 1}
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How the training rows wrote a column, so that new rows are read alike."""
+
+    unit: str = ""
+    decimal: str | None = None
+    separator: str | None = None
+    """The file's. Another one may come with another decimal mark."""
+    minutes_first: bool = False
+    """Whether 12:30 is minutes and seconds."""
+    low: float = 0.0
+    high: float = 0.0
+
+
+class Amounts(NamedTuple):
+    values: Array
+    """NaN where a cell is empty, or holds no amount in the column's unit."""
+    limits: Array | None
+    notation: Notation
+    notices: list[Notice]
+
+
+def is_numeric(cells: Cells, name: str, least: float = MOSTLY) -> bool:
+    """Whether amounts in one unit fill at `least` this share of the cells.
+
+    Many different amounts beside a few words, such as "ND", count however common the words are.
+    """
+    if not cells.is_text(name):
+        return bool(cells.dtype(name).kind in "biufm")
+    some = cells.surveyed(name)
+    column, filled = written(some, name), some.filled(name)
+    numeric = column.numeric
+    if column.limits is not None and not (numeric & (column.limits == 0)).any():
+        return False  # such as "<=50K" and ">50K"
+    if column.units is not None:
+        units = Counter(column.units[numeric])
+        if len(_currencies(units)) < 2:
+            numeric = numeric & np.isin(column.units, _alike(units))
+    if numeric.sum() >= least * max(filled.sum(), 1):
+        return True
+    places = some.distinct(name)[1]
+    count, others = (len(np.unique(places[mask])) for mask in (numeric, filled & ~numeric))
+    return count >= max(_MANY_VALUES, least * (count + others))
+
+
+def amounts(cells: Cells, name: str, trained: Notation | None = None) -> Amounts:
+    """The column in its own commonest unit, or in that of the `trained` notation."""
+    column = written(cells, name)
+    values, decimal = _with_mark(cells, name, column, trained)
+    if cells.reading.missing is not None:
+        stated = filter(None, map(amount, cells.nothing(())))
+        values[np.isin(values, [one.point for one in stated])] = np.nan
+    units = np.full(len(values), "", object) if column.units is None else column.units
+    notation = trained or Notation("", decimal, cells.reading.separator)
+    reader = _Units(cells, name, values, units)
+    if column.units is not None or notation.unit:
+        notation = reader.as_trained(trained) if trained else reader.as_found(notation)
+    if not trained and len(known := values[~np.isnan(values)]):
+        notation = replace(notation, low=float(known.min()), high=float(known.max()))
+    return Amounts(values, column.limits, notation, reader.notices)
+
+
+def _with_mark(
+    cells: Cells, name: str, column: Written, trained: Notation | None
+) -> tuple[Array, str | None]:
+    """What the user says; else what the column shows; else what the file and the training do."""
+    doubtful, reading = column.doubtful, cells.reading
+    shown = {reading.decimal} if reading.decimal else column.marks
+    if doubtful.any() and not shown:
+        shown = _marks_in_file(cells)
+        if trained and trained.decimal and (trained.separator == reading.separator or not shown):
+            usual = {";": ",", ",": "."}.get(reading.separator or "", trained.decimal)
+            shown = shown | {trained.decimal}
+            shown |= {usual} if trained.separator != reading.separator else set()
+        elif not shown and reading.separator != ";":
+            shown = (
+                {"."} if (np.abs(column.comma) >= np.abs(column.point))[doubtful].all() else shown
+            )
+    if doubtful.any() and len(shown) != 1:
+        raise InputError(
+            f"{cells.cite(name, doubtful)} may have a decimal mark or a thousands mark. Pass "
+            f"{spelled('decimal', '.')} or {spelled('decimal', ',')} to name the decimal one."
+        )
+    first, second = (column.comma, column.point) if shown == {","} else (column.point, column.comma)
+    values = np.where(np.isfinite(first), first, np.where(np.isfinite(second), second, np.nan))
+    return values, next(iter(shown)) if len(shown) == 1 else None
+
+
+def _marks_in_file(cells: Cells) -> set[str]:
+    if "marks" not in cells.memo:
+        names = [name for name in cells.frame.columns if cells.is_text(name)]
+        columns = (written(cells.surveyed(n), n) for n in names if is_numeric(cells, n, 0.5))
+        cells.memo["marks"] = {mark for column in columns for mark in column.marks}
+    return set(cells.memo["marks"])
+
+
+def _currencies(units: Counter[str]) -> set[str]:
+    return {found[0] for unit in units if (found := CURRENCY.match(unit))}
+
+
+def _alike(units: Counter[str]) -> list[str]:
+    """The units that can be read with the commonest, which comes first."""
+    named = [unit for unit, _ in units.most_common() if unit]
+    if not named:
+        return [""]
+    if named[0] == "%" or CURRENCY.fullmatch(named[0]):
+        return [named[0], ""]
+    if units[""] > units[named[0]]:
+        return [""]
+    times = [unit for unit in named if unit in _IN_SECONDS]
+    if named[0] in times and (len(times) > 1 or named[0] not in SECONDS):
+        return times
+    return named[:1] if named[0] in _MULTIPLIERS and units[""] > 1 else [named[0], ""]
+
+
+@dataclass(frozen=True, eq=False)
+class _Units:
+    """Brings the `values` to one unit, in place."""
+
+    cells: Cells
+    name: str
+    values: Array
+    units: Array
+    notices: list[Notice] = field(default_factory=list)
+
+    def as_found(self, notation: Notation) -> Notation:
+        counts = Counter(self.units[~np.isnan(self.values)])
+        if len(currencies := _currencies(counts)) > 1:
+            raise InputError(
+                f"{self.name!r} mixes the currencies {', '.join(sorted(currencies))}. Convert it "
+                "to one, or give the currency a column of its own."
+            )
+        unit, *others = alike = _alike(counts)
+        self.values[~np.isin(self.units, alike)] = np.nan
+        if unit in _IN_SECONDS and others != [""] and (others or unit not in SECONDS):
+            return self._in_seconds(replace(notation, unit=CLOCK, minutes_first=self._is_raced()))
+        if unit == "%":
+            own = self.values[self._of(unit)]
+            self._as_percent(self._of(""), own.min(), own.max())
+        elif unit and not CURRENCY.fullmatch(unit):
+            self._note(self._of(""), f"without a unit, so taken to be in {unit} like the rest")
+        return replace(notation, unit=unit)
+
+    def as_trained(self, trained: Notation) -> Notation:
+        found = set(self.units[~np.isnan(self.values)]) - {trained.unit}
+        if trained.unit in _IN_SECONDS and found <= set(_IN_SECONDS) and found:
+            return self._in_seconds(trained)
+        for unit in found:
+            if {unit, trained.unit} == {"", "%"}:
+                self._as_percent(self._of(unit), trained.low, trained.high, written=unit == "%")
+            elif not trained.unit and CURRENCY.fullmatch(unit) and len(found - {""}) == 1:
+                self._note(self._of(unit), "taken as it stands, since training had no currency")
+            elif unit or trained.unit == CLOCK:
+                had = f"was in {trained.unit}" if trained.unit else "had no unit"
+                raise InputError(
+                    f"{self.cells.cite(self.name, self._of(unit))} is not written as in training, "
+                    f"where the column {had}. Convert it, and write it in the same way."
+                )
+        return trained
+
+    def _of(self, unit: str) -> Array:
+        return (self.units == unit) & ~np.isnan(self.values)
+
+    def _note(self, where: Array, what: str) -> None:
+        self.notices.extend(about_cells(self.cells, self.name, where, "units", what))
+
+    def _as_percent(self, where: Array, low: float, high: float, *, written: bool = False) -> None:
+        """Put cells on the scale of others from `low` to `high`, where one side has a % sign.
+
+        The side without is taken for fractions if it stays within 1, unless only the other reading
+        lies near that range. With `written`, the sign is on these cells.
+        """
+        if not where.any():
+            return
+        factor, middle = 0.01 if written else 100, float(np.median(self.values[where]))
+        bare = max(abs(low), abs(high)) if written else np.abs(self.values[where]).max()
+        margin = (high - low) / 10
+        near = [low - margin <= middle * one <= high + margin for one in (1, factor)]
+        fractions = near[1] if near[0] != near[1] else bare <= 1
+        self.values[where] *= factor if fractions else 1
+        self._note(where, f"read so that 40% is the same as {'0.4' if fractions else '40'}")
+
+    def _is_raced(self) -> bool:
+        """Whether 59:30 stands beside 1:02:03, as a stopwatch writes. A clock drops its seconds."""
+        short, full = self.values[self._of(SHORT_CLOCK)], self.values[self._of(CLOCK)]
+        if not (len(short) and len(full)):
+            return False
+        gaps = [
+            abs(np.log1p(np.median(np.abs(short)) / size) - np.log1p(np.median(np.abs(full))))
+            for size in (1, 60)
+        ]
+        return bool(gaps[1] < gaps[0])
+
+    def _in_seconds(self, notation: Notation) -> Notation:
+        sizes = _IN_SECONDS | {SHORT_CLOCK: 1 / 60 if notation.minutes_first else 1}
+        for unit in set(self.units) & set(sizes):
+            self.values[self.units == unit] *= sizes[unit] / sizes[notation.unit]
+        parts = "minutes and seconds" if notation.minutes_first else "hours and minutes"
+        if notation.high == notation.low:  # it is being learned
+            self._note(self._of(SHORT_CLOCK), f"read as {parts}, and counted in seconds")
+        return notation

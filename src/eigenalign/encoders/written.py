@@ -1,0 +1,91 @@
+"""A column's numbers as they were written: before their decimal mark and unit are settled."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from eigenalign.core.arrays import Array
+from eigenalign.encoders import spelling
+from eigenalign.encoders.cells import Cells
+
+_TRIED = 20  # cells; a cast that is going to fail should do so on a few
+_EITHER_MARK = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+
+
+@dataclass(frozen=True, eq=False)
+class Written:
+    """Each array has an entry for each row."""
+
+    point: Array
+    comma: Array
+    """The values if the decimal mark is a point, or a comma; NaN where there is then none."""
+    units: Array | None = None
+    """None if no cell has one."""
+    limits: Array | None = None
+    """-1 for "less than", 1 for "more than" and else 0. None if no cell is a limit."""
+
+    @property
+    def numeric(self) -> Array:
+        return np.isfinite(self.point) | np.isfinite(self.comma)
+
+    @property
+    def doubtful(self) -> Array:
+        """Where the two marks give two values."""
+        return np.isfinite(self.point) & np.isfinite(self.comma) & (self.point != self.comma)
+
+    @property
+    def marks(self) -> set[str]:
+        """The decimal marks that some cell can only have."""
+        point, comma = np.isfinite(self.point), np.isfinite(self.comma)
+        return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+
+
+def written(cells: Cells, name: str) -> Written:
+    if cells.is_text(name):
+        if ("written", name) not in cells.memo:
+            cells.memo["written", name] = _plain(cells, name) or _decorated(cells, name)
+        return cells.memo["written", name]  # type: ignore[no-any-return]
+    column = cells.frame[name]
+    if column.dtype.kind == "m":
+        values = column.dt.total_seconds().to_numpy(float, na_value=np.nan)
+        return Written(values, values, np.full(len(values), spelling.CLOCK, object))
+    values = np.full(len(column), np.nan)
+    if column.dtype.kind in "biuf":
+        values = column.to_numpy(float, na_value=np.nan)
+    return Written(values, values)
+
+
+def _plain(cells: Cells, name: str) -> Written | None:
+    """The quick way, for digits with one decimal mark."""
+    filled = cells.filled(name)
+    text = cells.text(name) if filled.all() else cells.text(name).filter(filled)
+    commas = pc.any(pc.match_substring(text, ",")).as_py()
+    if commas and pc.any(pc.match_substring(text, ".")).as_py():
+        return None
+    text = pc.replace_substring(text, ",", ".") if commas else text
+    try:
+        text[:_TRIED].cast(pa.float64())
+        numbers = text.cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+    marked = pc.match_substring(text, ".").to_numpy(zero_copy_only=False)
+    either = pc.match_substring_regex(text, _EITHER_MARK).to_numpy(zero_copy_only=False)
+    own, other = np.full((2, len(filled)), np.nan)
+    own[filled], other[filled] = numbers, np.where(marked, np.nan, numbers)
+    other[np.flatnonzero(filled)[either]] = np.round(1000 * numbers[either])
+    return Written(other, own) if commas else Written(own, other)
+
+
+def _decorated(cells: Cells, name: str) -> Written:
+    texts, places = cells.distinct(name)
+    none, empty = spelling.Amount(np.nan, np.nan), cells.nothing(())
+    amounts = [none if text.lower() in empty else spelling.amount(text) or none for text in texts]
+    point, comma, units, limits = zip(*amounts, strict=True)
+    return Written(
+        np.array(point)[places],
+        np.array(comma)[places],
+        np.array(units, object)[places] if any(units) else None,
+        np.array(limits)[places] if any(limits) else None,
+    )
