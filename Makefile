@@ -2,8 +2,9 @@
 PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
+NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
-.PHONY: paper full test lint bench
+.PHONY: paper full test lint oldest docs bench
 
 paper: .venv/has-cluster
 	$(BIN)/snakemake --cores $(CORES)
@@ -21,12 +22,23 @@ lint: .venv/has-lint
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/snakemake --lint
 
+oldest:
+	PYTHON='$(PYTHON)' .ci/oldest
+
+docs: .venv/has-docs
+	$(BIN)/mkdocs build --strict
+
 bench: .venv/has-bench
 	$(BIN)/python benchmarks/speed.py $(WORK)
 
-.venv/has-%: pyproject.toml envs/constraints.txt | $(BIN)/pip
+.venv/has-%: pyproject.toml envs/constraints.txt .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable '.[$*]'
 	touch $@
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+# One that is broken, or that too old a Python made, is made again.
+ifneq ($(shell test -x $(BIN)/pip && $(BIN)/python $(NEW_ENOUGH) 2>/dev/null && echo usable),usable)
+.PHONY: .venv/pyvenv.cfg
+endif
+.venv/pyvenv.cfg:
+	@$(PYTHON) $(NEW_ENOUGH) || { echo "This needs Python 3.11 or later: make PYTHON=python3.12" >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv

@@ -1,6 +1,8 @@
 """Measure a piece of work, and publish a table of measurements."""
 
+import resource
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -35,10 +37,17 @@ def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     return min(times), result
 
 
-def resident(field: str) -> int:
-    """This process's memory in bytes, on Linux: "VmRSS" now, or "VmHWM" at its peak."""
+def resident() -> int:
+    """This process's memory in bytes."""
+    return psutil.Process().memory_info().rss
+
+
+def peak_resident() -> int:
+    """Its peak. Linux's getrusage would count that of the parent process too."""
+    if sys.platform != "linux":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     lines = Path("/proc/self/status").read_text().splitlines()
-    return 1024 * int(next(line for line in lines if line.startswith(field)).split()[1])
+    return 1024 * int(next(line for line in lines if line.startswith("VmHWM")).split()[1])
 
 
 def apart(work: Callable[..., Any], *arguments: Any) -> Any:

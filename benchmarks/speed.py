@@ -23,7 +23,7 @@ import suggestions
 import tables
 import weak_places
 from datasets import FASHION, images
-from measure import apart, publish, resident, timed, watched
+from measure import apart, peak_resident, publish, resident, timed, watched
 from numpy.testing import assert_allclose
 from scipy.linalg import eigh
 from sklearn.datasets import make_friedman1
@@ -97,9 +97,9 @@ def _path() -> Any:
 
 def _path_memory() -> float:
     (x, y), model = _waves(4000), _path()
-    before = resident("VmRSS")
+    before = resident()
     model.fit(x, y)
-    return (resident("VmHWM") - before) / (8 * 4000**2)
+    return (peak_resident() - before) / (8 * 4000**2)
 
 
 def ridge_path() -> Rows:
@@ -176,7 +176,7 @@ def _fashion(peer: bool) -> tuple[float, str]:
         model = make_pipeline(landmarks, RidgeClassifier(0.01))
     seconds, accuracy = timed(lambda: model.fit(pixels / 255, labels).score(new / 255, truth))
     assert accuracy > 0.86
-    return seconds, f"accuracy {accuracy:.2%}; {resident('VmHWM') / 1e9:.2f} GB"
+    return seconds, f"accuracy {accuracy:.2%}; {peak_resident() / 1e9:.2f} GB"
 
 
 def fashion() -> Rows:
@@ -230,11 +230,11 @@ def million() -> Rows:
 
 
 def gpu() -> Rows:
-    """Kernel, decomposition and a 30-ridge leave-one-out path on 30,000 rows, on a GPU."""
+    """Kernel, decomposition and a 30-ridge leave-one-out path on 24,000 rows, on a GPU."""
     import torch
 
     device = os.environ.get("EIGENALIGN_DEVICE", "cuda")
-    (x, y), kernel = _waves(30_000 if device != "torch" else 3000), ea.Kernel("rbf", gamma=GAMMA)
+    (x, y), kernel = _waves(24_000 if device != "torch" else 3000), ea.Kernel("rbf", gamma=GAMMA)
 
     def errors(rows: int, on: str) -> Array:
         spectrum = ea.decompose(kernel(to_device(x[:rows], on)), overwrite=True)

@@ -4,6 +4,7 @@ In the rules, plan["x"].reads("y.name") is the output `name` of the job of rule 
 rule x needs, if it needs one. The plan also gives each job its arguments and its resources.
 """
 
+import os
 import sys
 from pathlib import Path
 
@@ -44,6 +45,17 @@ plan = Plan(
 
 # On a cluster, small jobs share an allocation. Jobs that ask for a GPU never do.
 SHARED = "compute" if settings.device == "cpu" else None
+
+if settings.device.startswith("cuda"):
+    # A login node has no driver, from which conda would tell that it needs the CUDA build.
+    os.environ.setdefault("CONDA_OVERRIDE_CUDA", "12.9")
+    if "gpu" not in workflow.global_resources:
+        workflow.register_resource("gpu", 1)
+
+
+# So local jobs take turns on the GPU, while a cluster's each ask for their own.
+resource_scopes:
+    gpu="local",
 
 
 wildcard_constraints:

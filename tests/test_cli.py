@@ -117,6 +117,9 @@ def test_a_folder_with_someone_elses_report_is_refused(study, tmp_path):
     file = next(study.parent.glob("*.csv"))
     assert eigenalign("study", file, "--target", TARGET, "--out", tmp_path) == 2
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    (tmp_path / ".eigenalign").mkdir()  # as a failed study leaves it
+    assert eigenalign("study", file, "--target", TARGET, "--out", tmp_path) == 2
+    assert (tmp_path / "report.html").read_text() == "mine"
 
 
 def test_a_damaged_or_newer_model_is_refused(study, tmp_path, capsys):

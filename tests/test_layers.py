@@ -9,7 +9,7 @@ PACKAGE = ROOT / "src/eigenalign"
 # From the bottom up. Names on one line may import each other, unless they are kept APART.
 LAYERS = [
     {"errors", "limits", "notices"},
-    {"options", "extras"},
+    {"options", "extras", "memory"},
     {"core"},
     {"kernels"},
     {"encoders"},

@@ -22,6 +22,7 @@ def predict(tmp_path):
         (file := tmp_path / "t.txt").write_text("\n".join([names, *lines]))
         dataset = read_dataset(file, Roles(["last"]), Reading(**reading))
         run_study(dataset, Search(kernel="linear")).model().save(tmp_path / "study/model.npz")
+        (tmp_path / "study/summary.json").touch()
         if isinstance(new, str):
             (tmp_path / "new.txt").write_text(new)
             new = tmp_path / "new.txt"
@@ -57,7 +58,10 @@ def test_the_format_follows_the_suffix_and_ids_stay_whole(predict, suffix, tmp_p
     if suffix == "jsonl":
         assert '"ticket":9007199254740995,"code":"007"' in (tmp_path / out).read_text()
         return
-    readers = {"parquet": pd.read_parquet, "xlsx": lambda file: pd.read_excel(file, dtype=str, engine="openpyxl")}
+    readers = {
+        "parquet": pd.read_parquet,
+        "xlsx": lambda file: pd.read_excel(file, dtype=str, engine="openpyxl"),
+    }
     separator = "\t" if suffix == "tsv" else ","
     written = readers.get(suffix, lambda file: pd.read_csv(file, sep=separator, dtype=str))(
         tmp_path / out

@@ -1,9 +1,24 @@
 #!/bin/sh
 # Print running, success or failed for a job. squeue forgets old jobs; sacct needs accounting.
+# A job counts as running until Slurm says that it has ended, or that it knows no such job.
 job=${1%%;*}
-state=$(squeue --noheader --states=all --format=%T --jobs="$job" 2>/dev/null)
-case ${state:-$(sacct --noheader --parsable2 --allocations --format=State --jobs="$job")} in
+if ! state=$(squeue --noheader --states=all --format=%T --jobs="$job" 2>&1); then
+  case $state in
+    *"Invalid job id"*) state= ;;
+    *) state=UNANSWERED ;;
+  esac
+fi
+if [ -z "$state" ] &&
+  ! state=$(sacct --noheader --parsable2 --allocations --format=State --jobs="$job" 2>&1); then
+  case $state in
+    *disabled* | *"not found"*) state= ;;
+    *) state=UNANSWERED ;;
+  esac
+fi
+case $(echo "$state" | tail -n 1) in
   COMPLETED) echo success ;;
-  PENDING | CONFIGURING | RUNNING | COMPLETING | SUSPENDED | REQUEUED) echo running ;;
-  *) echo failed ;;
+  "" | BOOT_FAIL | CANCELLED* | DEADLINE | FAILED | NODE_FAIL | OUT_OF_MEMORY | PREEMPTED | TIMEOUT)
+    echo failed
+    ;;
+  *) echo running ;;
 esac

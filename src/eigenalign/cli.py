@@ -1,6 +1,8 @@
 """The command line. Each command imports what it needs, so that --help answers at once."""
 
 import logging
+import re
+import signal
 import sys
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
@@ -23,7 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             run(words[1:])
         split = words.index("--") if words[:1] == ["study"] and "--" in words else len(words)
-        flags = vars(parser().parse_args(words[:split]))
+        # argparse would take a number such as -1e3 for a flag.
+        own = [f" {w}" if re.fullmatch(r"-[\d.]+e[-+]?\d+", w) else w for w in words[:split]]
+        flags = vars(parser().parse_args(own))
         if flags["command"] == "study":
             flags["passed"] = words[split + 1 :]
         with on_command_line(), _progress():
@@ -31,9 +35,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print(f"eigenalign: error: {error}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
+    except MemoryError as error:
+        print(f"eigenalign: error: Out of memory ({error}). Use fewer rows.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt as stop:
         print("eigenalign: stopped. The same command resumes the work.", file=sys.stderr)
-        return 130
+        return 128 + int(getattr(stop, "number", signal.SIGINT))
 
 
 @contextmanager

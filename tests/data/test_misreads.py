@@ -399,7 +399,7 @@ def test_a_hidden_sheet_does_not_compete_and_a_stray_cell_is_refused(tmp_path):
     book = openpyxl.load_workbook(file)
     book["New"]["XFD1048576"] = 1
     book.save(file)
-    with pytest.raises(InputError, match="XFD1048576"):
+    with pytest.raises(InputError, match="stray cell"):
         load(file)
 
 

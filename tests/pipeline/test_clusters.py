@@ -2,15 +2,18 @@
 
 import os
 import shlex
+import subprocess
+from pathlib import Path
 
 import pytest
-from workflows import EIGENALIGN
+from workflows import EIGENALIGN, ROOT
 
 from eigenalign.comparison import compare
-from eigenalign.pipeline.launch import init
+from eigenalign.pipeline.launch import init, snakemake_command
 from eigenalign.pipeline.plan import Plan
 from eigenalign.pipeline.rebuild import paper_targets
 
+LIVE = "PENDING RUNNING STOPPED SIGNALING RESIZING STAGE_OUT REQUEUE_HOLD"
 POLLING = {
     "slurm": ["--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "2"],
     "cluster-generic": ["--seconds-between-status-checks", "1"],
@@ -27,6 +30,38 @@ def test_a_real_slurm_gives_the_local_tables(fresh, reference, profile):
     assert 1 <= output.lower().count("submitted") <= 3, "ten small jobs share allocations"
     assert "localrule fetch_images" in output
     assert compare(fresh.folder, reference.folder, 1e-9) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("squeue", "sacct", "expected"),
+    [
+        *((f"echo {state}", "exit 1", "running") for state in LIVE.split()),
+        ("echo COMPLETED", "exit 1", "success"),
+        ("echo OUT_OF_MEMORY", "exit 1", "failed"),
+        ("echo Socket timed out >&2; exit 1", "exit 1", "running"),
+        ("echo Invalid job id specified >&2; exit 1", "echo COMPLETED", "success"),
+        ("true", "echo CANCELLED by 7", "failed"),
+        ("true", "echo Connection refused >&2; exit 1", "running"),
+        ("true", "echo Slurm accounting storage is disabled >&2; exit 1", "failed"),
+    ],
+)
+def test_the_status_script(squeue, sacct, expected, tmp_path):
+    for name, body in (("squeue", squeue), ("sacct", sacct)):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    command = [ROOT / "profiles/cluster-generic/status.sh", "7"]
+    path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    assert subprocess.check_output(command, env=path, text=True) == f"{expected}\n"
+
+
+@pytest.mark.parametrize("flags", [["--profile", "p/generic"], ["--profile=p/generic"]])
+def test_profiles_are_found_from_any_folder(flags, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("p/generic", "default"):
+        Path(folder).mkdir(parents=True)
+    command = snakemake_command(flags)
+    assert command[command.index("--profile") + 1] == str(tmp_path / "p/generic")
+    assert Path(command[command.index("--workflow-profile") + 1]).is_relative_to(ROOT / "profiles")
 
 
 def planned(config):

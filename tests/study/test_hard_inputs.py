@@ -9,6 +9,8 @@ from sklearn.datasets import load_diabetes
 
 from eigenalign import InputError, Kernel, KernelRidgeClassifierCV, KernelRidgeCV, decompose
 from eigenalign.core import arrays
+from eigenalign.options import Search
+from eigenalign.study import routing
 
 
 def column(*values):
@@ -123,7 +125,7 @@ def test_class_labels_as_text():
 def test_size_is_rerouted_or_refused_before_allocating():
     x = np.random.default_rng(0).standard_normal((400_000, 1))
     tracemalloc.start()
-    with pytest.raises(InputError, match=r"dense route needs 6,528\.0 GB"):
+    with pytest.raises(InputError, match=r"dense route needs 3,968\.0 GB"):
         KernelRidgeCV(route="dense").fit(x, x[:, 0])
     rerouted = KernelRidgeCV("rbf", 1, [1e-3]).fit(x[:33_000], np.sin(x[:33_000, 0]))
     peak = tracemalloc.get_traced_memory()[1]
@@ -132,12 +134,36 @@ def test_size_is_rerouted_or_refused_before_allocating():
     assert rerouted.predict([[1]]) == pytest.approx(np.sin(1), abs=1e-3)
 
 
-@pytest.mark.parametrize(("rows", "unused"), [(2, "scipy"), (3, "numpy"), (4, "scipy")])
-def test_numpy_decomposes_small_matrices_and_those_past_32_bit_lapack(monkeypatch, rows, unused):
+@pytest.mark.parametrize(("rows", "expected"), [(2, []), (3, ["evd"]), (4, ["evr"])])
+def test_the_driver_on_each_side_of_32_bit_lapacks_limit(monkeypatch, rows, expected):
+    import scipy.linalg
+
+    def spied(matrix, **options):
+        drivers.append(options["driver"])
+        return eigh(matrix, **options)
+
+    drivers, eigh = [], scipy.linalg.eigh
     monkeypatch.setattr(arrays, "_COPIED_ROWS", 2)
     monkeypatch.setattr(arrays, "_LAPACK32_LIMIT", 4)
-    monkeypatch.delattr(f"{unused}.linalg.eigh")
+    monkeypatch.setattr(scipy.linalg, "eigh", spied)
     assert_allclose(decompose(np.eye(rows) + 1).eigenvalues, [rows + 1] + [1] * (rows - 1))
+    assert drivers == expected
+
+
+@pytest.mark.parametrize(("gigabytes", "most"), [(8, 11_902), (80, 24_000)])
+def test_the_dense_limit_follows_the_card(monkeypatch, gigabytes, most):
+    monkeypatch.setattr(routing, "card_memory", lambda _: gigabytes * 10**9)
+    routes = [routing.is_low_rank(rows, Search(device="cuda")) for rows in (most, most + 1)]
+    assert routes == [False, True]
+
+
+def test_reversed_arrays_go_to_any_device(device):
+    x = np.random.default_rng(0).standard_normal((20, 2))[::-1, ::-1]
+    model = KernelRidgeCV("rbf", device=device).fit(
+        x, x[:, 0], sample_weight=np.arange(1, 21)[::-1]
+    )
+    assert_allclose(model.predict(x), x[:, 0], atol=0.01)
+    assert arrays.to_numpy(arrays.to_device(x, device)).tolist() == x.tolist()
 
 
 def test_gpu_size(monkeypatch):

@@ -9,6 +9,7 @@ import numpy as np
 from array_api_compat import array_namespace, device, is_torch_array
 
 from eigenalign.errors import InputError
+from eigenalign.memory import free_bytes
 
 Array: TypeAlias = Any
 """A NumPy array or a PyTorch tensor."""
@@ -16,7 +17,7 @@ Array: TypeAlias = Any
 EPSILON = float(np.finfo(np.float64).eps)
 
 # The divide-and-conquer workspace, 2 n^2 + 6 n + 1, overflows 32-bit LAPACK from here on.
-# SciPy's wheels are 32-bit but can work in place; NumPy's are 64-bit but copy.
+# SciPy's is 32-bit, and so is NumPy's from conda.
 _LAPACK32_LIMIT = 32_767
 _COPIED_ROWS = 1500  # up to here, a copy costs less than loading SciPy
 _SHARED_NUMBERS = 4_000_000  # a smaller matrix is not worth threads
@@ -78,7 +79,10 @@ def to_device(array: Any, name: str) -> Array:
             f"Device {name!r} was asked for, but PyTorch sees {torch.cuda.device_count()} "
             "GPUs here. Run on a machine that has it, or use device cpu."
         )
-    return torch.tensor(floats(array), device="cpu" if name == "torch" else name)
+    values = floats(array)
+    if not is_torch_array(values) and min(values.strides, default=0) < 0:  # PyTorch has none
+        values = values.copy()
+    return torch.tensor(values, device="cpu" if name == "torch" else name)
 
 
 def device_memory(name: str) -> int:
@@ -87,15 +91,24 @@ def device_memory(name: str) -> int:
     if name.startswith("cuda"):
         import torch
 
-        return int(torch.cuda.mem_get_info(probe.device)[0])
-    import psutil
+        cached = torch.cuda.memory_reserved(probe.device) - torch.cuda.memory_allocated(
+            probe.device
+        )
+        return int(torch.cuda.mem_get_info(probe.device)[0] + cached)
+    return free_bytes()
 
-    return int(psutil.virtual_memory().available)
+
+def card_memory(name: str) -> int:
+    """All of a GPU's bytes."""
+    probe = to_device([0.0], name)
+    import torch
+
+    return int(torch.cuda.mem_get_info(probe.device)[1])
 
 
 def dense_bytes(size: int, name: str) -> int:
     """The peak memory of building and decomposing a kernel matrix of `size` rows on a device."""
-    squares = 6 if name != "cpu" else 3.1 if size < _LAPACK32_LIMIT else 5.1
+    squares = 6 if name != "cpu" else 3.1
     return int(8 * squares * size**2)
 
 
@@ -166,11 +179,12 @@ def eigh_in_place(matrix: Array) -> tuple[Array, Array]:
                 "25,000 rows. Use the low-rank route, or device cpu."
             ) from None
         return values, vectors
-    if not _COPIED_ROWS < size < _LAPACK32_LIMIT:
+    if size <= _COPIED_ROWS:
         return np.linalg.eigh(matrix.T)
     from scipy.linalg import eigh
 
-    return eigh(matrix.T, driver="evd", overwrite_a=True, check_finite=False)
+    driver: Any = "evd" if size < _LAPACK32_LIMIT else "evr"  # slower, with a workspace of 26 n
+    return eigh(matrix.T, driver=driver, overwrite_a=True, check_finite=False)
 
 
 def inverse_cholesky(matrix: Array) -> Array:

@@ -1,7 +1,9 @@
 """Load an image set as (images, labels). Only this module imports torchvision."""
 
 import socket
+import tarfile
 import tempfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from eigenalign.data.catalogue import IMAGE_SETS, local_files
 from eigenalign.errors import InputError
 
 _STALLED_SECONDS = 60
+_DAMAGE = (RuntimeError, OSError, EOFError, zlib.error, tarfile.TarError)
 
 
 def load_images(source: str, path: Path | None, downloads: Path) -> tuple[Array, Array]:
@@ -50,7 +53,7 @@ def _from_folder(source: str, path: Path) -> tuple[Array, Array]:
                 if name.endswith(".gz"):
                     _unpack(datasets, source, folder / name)
             return _arrays(getattr(datasets, source)(root))
-        except (RuntimeError, OSError, EOFError, AssertionError, ValueError) as error:
+        except (*_DAMAGE, AssertionError, ValueError) as error:
             raise InputError(
                 f"The files in {path} are not {known.title}'s, or are damaged ({error}). "
                 f"Download {', '.join(known.downloads)} again."
@@ -70,7 +73,7 @@ def _downloaded(source: str, root: Path) -> tuple[Array, Array]:
     socket.setdefaulttimeout(_STALLED_SECONDS)  # torchvision would wait for ever
     try:
         return _arrays(getattr(datasets, source)(root, download=True))
-    except (RuntimeError, OSError, EOFError) as error:
+    except _DAMAGE as error:
         cause = " ".join(str(error).split()) or type(error).__name__
         raise InputError(
             f"Could not download {known.title} ({cause}). Fetch {', '.join(known.downloads)} by "

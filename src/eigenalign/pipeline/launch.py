@@ -12,17 +12,26 @@ from typing import NoReturn
 from eigenalign.errors import InputError
 from eigenalign.pipeline.locations import WORKFLOW
 
+_OWN_PROFILE = "profiles/default/config.yaml"
+
 
 def snakemake_command(arguments: Sequence[str]) -> list[str]:
     """The command that runs the workflow with Snakemake's own `arguments`."""
-    return [
-        _interpreter(),
-        "-m",
-        "snakemake",
-        "--snakefile",
-        str(WORKFLOW / "Snakefile"),
-        *arguments,
-    ]
+    words = [part for one in arguments for part in _split(one)]
+    for place, word in enumerate(words[1:], 1):
+        # A profile's scripts are found from its path, after Snakemake has changed its folder.
+        if words[place - 1] == "--profile" and Path(word).exists():
+            words[place] = str(Path(word).absolute())
+    if "--workflow-profile" not in words:  # or any folder called "default" would take its place
+        ours, theirs = WORKFLOW / _OWN_PROFILE, Path(_OWN_PROFILE).absolute()
+        added = ["--profile", str(theirs)] if theirs.is_file() and not theirs.samefile(ours) else []
+        words = [*added, "--workflow-profile", str(ours), *words]
+    return [_interpreter(), "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *words]
+
+
+def _split(argument: str) -> list[str]:
+    joined = argument.startswith(("--profile=", "--workflow-profile="))
+    return argument.split("=", 1) if joined else [argument]
 
 
 def run(arguments: Sequence[str]) -> NoReturn:

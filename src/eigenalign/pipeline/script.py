@@ -38,8 +38,13 @@ def run(main: Callable[..., None], script_globals: dict[str, Any]) -> None:
     except MemoryError as error:
         _log.error("Out of memory (%s). Use fewer rows or a larger machine.", error)
         sys.exit(1)
-    except Exception:
-        _log.exception("A fault in eigenalign. Please report it with %s.", snakemake.log[0])
+    except Exception as error:
+        if type(error).__name__ == "OutOfMemoryError" or "out of memory" in str(error):  # PyTorch's
+            _log.error(
+                "The GPU is out of memory. Free it, or pass --route low-rank or --device cpu."
+            )
+        else:
+            _log.exception("A fault in eigenalign. Please report it with %s.", snakemake.log[0])
         sys.exit(1)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     _log.debug(

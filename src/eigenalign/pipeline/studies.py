@@ -17,7 +17,7 @@ from eigenalign.pipeline.resources import READING, SMALL, Cost
 from eigenalign.pipeline.steps import Step
 from eigenalign.settings.study import StudyEntry
 from eigenalign.study.entries import takes_features
-from eigenalign.study.routing import dense_rows, is_low_rank
+from eigenalign.study.routing import is_low_rank, most_dense_rows
 
 _SEARCH_OPERATIONS, _PATCH_OPERATIONS = 1e12, 2e7  # the latter for each row
 _KERNEL_NAMES = ("k", "kernel", "gram")
@@ -115,9 +115,11 @@ def _costs(size: Survey, search: Search) -> dict[str, Cost]:
     """What the jobs may need. Categories can widen a table beyond this; a retry asks for more."""
     numbers, base = 4 * size.cells + 40 * size.rows, 1000 if search.device == "cpu" else 3000
     rows, squares, operations = size.rows, 4.0, 20.0 * size.rows**3
-    if is_low_rank(size.rows, search):
+    if is_low_rank(size.rows, search, most_dense_rows(search)):
         # Empty lines count as rows here, so near the limit the dense route is allowed for.
-        rows = max(search.landmarks, SMALL + 1) if _low_rank(size, search) else dense_rows(search)
+        rows = (
+            max(search.landmarks, SMALL + 1) if _low_rank(size, search) else most_dense_rows(search)
+        )
         squares = 4 + 16 * (search.landmarks / rows) ** 2
         operations = 20.0 * rows**3 + 30 * size.rows * search.landmarks**2
     fit = Cost(rows, squares, (operations + _SEARCH_OPERATIONS) / rows**3, numbers, base)
@@ -135,11 +137,15 @@ def _costs(size: Survey, search: Search) -> dict[str, Cost]:
 
 def _patch_parts(size: Survey, search: Search) -> int:
     """How many jobs share the local fits, if there can be any."""
-    if not (search.patches and size.rows >= _PATCHED_ROWS and is_low_rank(size.rows, search)):
+    if not (
+        search.patches
+        and size.rows >= _PATCHED_ROWS
+        and is_low_rank(size.rows, search, most_dense_rows(search))
+    ):
         return 0
     return min(_MOST_PARTS, 2 * math.ceil(size.rows / _ROWS_PER_PART / 2))
 
 
 def _low_rank(size: Survey, search: Search) -> bool:
     """Whether the low-rank route is taken even if half of the rows turn out to be unusable."""
-    return is_low_rank(size.rows // 2, search)
+    return is_low_rank(size.rows // 2, search, most_dense_rows(search))

@@ -1,8 +1,10 @@
 """Which solver a sample gets, and the refusal of one that no solver can take."""
 
+import math
+
 import numpy as np
 
-from eigenalign.core.arrays import dense_bytes, device_memory
+from eigenalign.core.arrays import card_memory, dense_bytes, device_memory
 from eigenalign.core.ridge import checked_ridges
 from eigenalign.core.sample import Sample
 from eigenalign.core.solvers import Dense, Solver
@@ -13,19 +15,28 @@ from eigenalign.options import Search, spelled
 from eigenalign.study.choice import Candidate
 from eigenalign.study.entries import takes_features
 
-_DENSE_ROWS, _DENSE_ROWS_ON_GPU = 10_000, 30_000
+_DENSE_ROWS, _DENSE_ROWS_ON_GPU = 10_000, 24_000  # cuSOLVER's workspace overflows near 25,000
+_USABLE = 0.85  # of a card's memory
 
 
-def dense_rows(search: Search) -> int:
-    """The most rows that take the dense route unless it is forced."""
+def most_dense_rows(search: Search) -> int:
+    """The most rows that take the dense route on any device of this kind, unless it is forced."""
     return _DENSE_ROWS_ON_GPU if search.device.startswith("cuda") else _DENSE_ROWS
 
 
-def is_low_rank(rows: int, search: Search) -> bool:
-    """Whether so many rows take the low-rank route."""
+def dense_rows(search: Search) -> int:
+    """The same on this one."""
+    if not search.device.startswith("cuda"):
+        return _DENSE_ROWS
+    fitting = math.sqrt(_USABLE * card_memory(search.device) / dense_bytes(1, search.device))
+    return min(_DENSE_ROWS_ON_GPU, int(fitting))
+
+
+def is_low_rank(rows: int, search: Search, limit: int | None = None) -> bool:
+    """Whether so many rows take the low-rank route. A plan has no GPU, so it gives a `limit`."""
     if search.route != "auto" or not takes_features(search):
         return search.route == "low-rank"
-    return rows > dense_rows(search)
+    return rows > (limit or dense_rows(search))
 
 
 def dense_solver(search: Search) -> Dense:

@@ -31,7 +31,7 @@ def check_output(out: Path, *inputs: Path) -> None:
         raise InputError(f"--out would overwrite {out}, which is being read. Name another file.")
     for folder in place.parents:
         own = place.relative_to(folder).parts[0] in (*STUDY_FILES, WORK_FOLDER)
-        if own and (folder / "model.npz").is_file():
+        if own and (folder / "model.npz").is_file() and (folder / "summary.json").is_file():
             raise InputError(f"{out} belongs to the study in {folder}. Name another file.")
     _format(out)
 

@@ -111,7 +111,10 @@ def _book(path: Path) -> Survey:
         book = CalamineWorkbook.from_path(path)
         sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"Cannot open {path.name} ({error}). Save it again, or as CSV.") from None
+        cure = "Save it again, or as CSV."
+        if "limit" in str(error):
+            cure = "A stray cell may lie far from the table: Ctrl+End goes there. Delete it."
+        raise InputError(f"Cannot open {path.name} ({error}). {cure}") from None
     cells = max(sheet.height * sheet.width for sheet in sheets)
     return Survey(max(sheet.height for sheet in sheets), cells, 2 * size)
 

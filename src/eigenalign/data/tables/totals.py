@@ -39,7 +39,9 @@ def totals(frame: pd.DataFrame, valued: list[int], reading: Reading) -> tuple[Ar
         runs = [above, above[above > found[-1]]] if found and found[-1] < row - 1 else [above]
         matches = [
             any(
-                _sums_up(values, row, run, str(frame.iat[row, place]), label if called[row] else None)
+                _sums_up(
+                    values, row, run, str(frame.iat[row, place]), label if called[row] else None
+                )
                 for values in (column.point, column.comma)
                 for run in runs
             )
