@@ -8,6 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from eigenalign import InputError
+from eigenalign.data.tables import bulk
+from eigenalign.data.tables.files import read_table
 from eigenalign.data.tables.roles import read_dataset
 from eigenalign.data.tables.survey import survey
 from eigenalign.options import Reading, Roles, on_command_line
@@ -181,6 +183,36 @@ def test_roles_and_what_is_set_aside(text):
         "zero_weight",
     }
     assert text(content, keep=["user_id"]).schema.columns[1].kind == "number"
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "7,plain,8",
+        '7,"two\nlines",8',
+        '7,"a ""quoted"", comma",8',
+        '7, "padded, quoted" ,8',
+        '7,5" disk,8',
+        "",
+        ",,",
+        "x,kind,y",
+        "# a remark,,",
+        "7,short",
+    ],
+)
+def test_long_files_are_split_in_bulk_with_the_same_result(odd, tmp_path, monkeypatch):
+    lines = [f"{row}, k{row % 3},{row % 7}" for row in range(600)]
+    (file := tmp_path / "t.csv").write_text(
+        "\n".join(["x,kind,y", *lines[:400], odd, *lines[400:]])
+    )
+    monkeypatch.setattr(bulk, "_LETTERS", 500)
+    pieces = bulk.text_pieces(file.read_text().splitlines(keepends=True), ",", 200)
+    assert any(isinstance(piece, bulk.Stretch) for piece in pieces)
+    quick = read_table(file, Reading())
+    monkeypatch.setattr(bulk, "_is_closed", lambda *_: False)
+    slow = read_table(file, Reading())
+    pd.testing.assert_frame_equal(quick.frame, slow.frame)
+    assert quick.notices == slow.notices
 
 
 def test_size_limits_are_kept_without_reading(tmp_path):

@@ -59,8 +59,10 @@ def test_scaffolds_of_rings_and_of_chains():
 
 
 def test_unreadable_smiles_are_named_by_their_rows():
-    smiles = [*SMILES[:12], "c1ccc", SMILES[13], "C(C)(C)(C)(C)C"]
-    with pytest.raises(InputError, match=r"'c1ccc' in column 'structure', row 12 .* row 14"):
+    smiles = [*SMILES[:12], "c1ccc", SMILES[13], "C(C)(C)(C)(C)C", "CC O", "CCÖ"]
+    with pytest.raises(
+        InputError, match=r"'c1ccc' in column 'structure', row 12 .* row 14, 15, 16"
+    ):
         to_dataset(as_table(table(smiles)), Roles(["y"]))
 
 
@@ -98,6 +100,8 @@ def test_a_saved_model_encodes_new_molecules_and_doubts_strange_ones(tmp_path):
     widths = np.diff(loaded.predict_interval(new), axis=0)[0]
     assert widths[2] > 2 * widths[:2].max()
     assert loaded.is_unfamiliar(new).tolist() == [False, False, True]
+    with pytest.warns(UserWarning, match="row 0: empty"):
+        assert loaded.is_unfamiliar(table([""])).all()
 
 
 def test_freesolv_by_scaffold(real_data):

@@ -71,6 +71,17 @@ def test_text_predicts_and_survives_saving(tmp_path):
     assert strange.all()
 
 
+def test_a_script_without_spaces_and_known_texts():
+    rng, letters = np.random.default_rng(0), list("这部电影的情节演员也很")
+    liked = rng.integers(2, size=90)
+    frame = pd.DataFrame(
+        {"review": ["".join(rng.permutation([*letters, "差好"[one]])) for one in liked]}
+    )
+    model = KernelRidgeClassifierCV().fit(frame[:60], liked[:60])
+    assert model.score(frame[60:], liked[60:]) > 0.9
+    assert model.suggest(frame[58:61]).tolist() == [2]
+
+
 def test_text_counts_beside_other_columns_unless_the_kernel_is_a_programs_own():
     (known, liked), rng = reviews(70, 0), np.random.default_rng(0)
     known["x"] = rng.uniform(-2, 2, 70)

@@ -95,6 +95,34 @@ def test_the_verdict_differs_between_a_winner_a_tie_a_pair_and_noise():
     assert found(noise, c=c)[1].startswith("No representation wins")
 
 
+def test_by_time_a_block_that_only_wanders_does_not_win():
+    rng = np.random.default_rng(0)
+    white, walk = rng.standard_normal((150, 2)), rng.standard_normal((150, 4)).cumsum(axis=0)
+    model = KernelRidgeCV("linear", blocks={"white": [0, 1], "walk": slice(2, 6)})
+
+    def winner(y):
+        model.fit(np.hstack([white, walk]), y, time=np.arange(150))
+        return model.diagnose().summary["representations"]["winner"]
+
+    assert winner(rng.standard_normal(150).cumsum()) is None
+    assert winner(white[:, 0] + 0.3 * rng.standard_normal(150)) == "white"
+
+
+def test_rounding_error_wins_nothing():
+    a, b, _ = draws(0, rows=40, count=2)
+    same = compare_representations({"a": a, "K": a @ a.T}, pd.Series(a[:, 0], dtype=object))
+    assert len(same.summary["representations"]["tied"]) == 2
+    assert not same.summary["representations"]["together_helps"]
+    flat = compare_representations({"a": a, "b": b}, np.full(40, 0.1))
+    assert flat.summary["verdict"][0].startswith("No representation wins")
+
+
+def test_fresh_rows_are_familiar_to_a_wide_linear_kernel():
+    x = np.random.default_rng(0).standard_normal((600, 300))
+    model = KernelRidgeCV("linear", alphas=1e-3).fit(x[:100], x[:100].sum(axis=1))
+    assert model.is_unfamiliar(x[100:]).mean() < 0.1
+
+
 def test_a_kernel_matrix_stands_for_its_features():
     a, b, _, noise = draws(1)
     y, given = (

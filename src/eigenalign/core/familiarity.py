@@ -38,6 +38,8 @@ class Familiarity:
     usual_doubt: Array
     usual_excess: Array
     """A row above either is unfamiliar."""
+    level: Array = 0.0
+    """A constant that is added to a centred kernel. Its rows sum to 0, so each seems known."""
 
     @classmethod
     def of(
@@ -52,7 +54,8 @@ class Familiarity:
         centres = kernel.centres(reference)
         matrix = kernel.against(reference.features, centres)
         diagonal = np.diagonal(matrix).copy()
-        whitening, ridge = _whitening(matrix, ridge / sample.weights.mean())
+        level = diagonal.mean() if matrix.sum() < diagonal.sum() / 2 else 0.0
+        whitening, ridge = _whitening(matrix + level, ridge / sample.weights.mean())
         doubts = _held_out_doubts(whitening, reference.validation.units)
         even = np.ptp(diagonal) <= 1e-6 * diagonal.max()
         own_value = diagonal.mean() if even else np.nan
@@ -62,7 +65,7 @@ class Familiarity:
             usual_excess, doubts = np.inf, doubts if even else np.ones(len(rows))
         if isinstance(sample.validation, Forward):  # every later row is far from the known ones
             usual_doubt = np.inf
-        values = (ridge, own_value, lows, highs, usual_doubt, usual_excess)
+        values = (ridge, own_value, lows, highs, usual_doubt, usual_excess, level)
         return cls(centres, whitening, *map(np.asarray, values)), doubts
 
     def doubts(self, kernel: KernelLike, features: Array, kernel_rows: Array) -> Array:
@@ -70,8 +73,18 @@ class Familiarity:
         if not kernel.takes_features and np.isnan(self.own_value):
             return np.ones(len(features))
         own = kernel.diagonal(features) if kernel.takes_features else self.own_value
-        explained = np.sum((kernel_rows @ self.whitening.T) ** 2, axis=1)
-        return np.sqrt(np.maximum(own - explained, 0) + self.ridge)
+        explained = np.sum(self._whitened(kernel_rows) ** 2, axis=1)
+        return np.sqrt(np.maximum(own + self.level - explained, 0) + self.ridge)
+
+    def covariance(self, kernel: KernelLike, features: Array) -> Array:
+        """That of the unknown function between these rows, shape (rows, rows)."""
+        explained = self._whitened(kernel.against(features, self.centres))
+        covariance = kernel(features) + self.level
+        covariance -= explained @ explained.T
+        return covariance
+
+    def _whitened(self, kernel_rows: Array) -> Array:
+        return (kernel_rows + self.level) @ self.whitening.T
 
     def excesses(self, features: Array) -> Array:
         """How far each row's excess passes the usual one, or 0; shape (rows,)."""

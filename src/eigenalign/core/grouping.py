@@ -1,6 +1,5 @@
 """Arithmetic on groups of rows. Groups are NumPy integers, wherever the kernel lives."""
 
-import hashlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -43,11 +42,21 @@ def subsample(groups: Array, limit: int, rng: np.random.Generator) -> Array:
 
 def row_keys(matrix: Array) -> Array:
     """A 64-bit hash of each row. Equal rows have equal keys."""
-    keys: list[bytes] = []
-    for part in slices(len(matrix), 4096):
-        block = np.add(matrix[part], 0.0, order="C")  # turns -0.0 into 0.0
-        keys += [hashlib.blake2b(row.tobytes(), digest_size=8).digest() for row in block]
-    return np.frombuffer(b"".join(keys), "<u8")
+    keys = np.empty(len(matrix), np.uint64)
+    salts = _scrambled(np.arange(1, matrix.shape[1] + 1, dtype=np.uint64))
+    for part in slices(len(matrix), 1 + 2**17 // max(matrix.shape[1], 1)):
+        block = np.add(matrix[part], 0.0, dtype=np.float64)  # turns -0.0 into 0.0
+        keys[part] = _scrambled(block.view(np.uint64) ^ salts).sum(axis=1)
+    return keys
+
+
+def _scrambled(words: Array) -> Array:
+    """The finaliser of Steele, Lea and Flood's SplitMix64, in place. Each bit moves all others."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        words ^= words >> np.uint64(shift)
+        words *= np.uint64(factor)
+    words ^= words >> np.uint64(31)
+    return words
 
 
 def codes(matrix: Array) -> Array:
@@ -66,7 +75,8 @@ def linked(these: Array, those: Array, count: int) -> Array:
 
 def numbered(groups: Array, order: Array) -> Array:
     """The same groups, numbered from 0 as they first appear among the rows `order`."""
-    _, firsts, codes = np.unique(groups[order], return_index=True, return_inverse=True)
-    numbers = np.empty(len(groups), int)
-    numbers[order] = np.argsort(np.argsort(firsts))[codes]
-    return numbers
+    if groups.dtype.kind != "i" or not 0 <= groups.min() <= groups.max() < len(groups):
+        groups = np.unique(groups, return_inverse=True)[1]
+    places, firsts = np.arange(len(groups)), np.full(len(groups), len(groups))
+    np.minimum.at(firsts, ordered := groups[order], places)
+    return (np.cumsum(firsts[ordered] == places) - 1)[firsts[groups]]

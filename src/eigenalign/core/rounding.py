@@ -15,12 +15,13 @@ def is_constant(values: Array, *, single: bool = False) -> Array:
     What is left of 0.1 + 0.2 - 0.3 is tiny, and a whole number of steps of the rounding before it.
     A measured quantity that is as tiny is not.
     """
-    spreads, sizes = np.ptp(values, axis=0), np.abs(values[0]) + np.ptp(values, axis=0)
+    sizes = np.abs(values[0]) + (spreads := np.ptp(values, axis=0))
+    constant = spreads <= (_SINGLE if single else _DOUBLE) * sizes
+    if not np.any(sizes < _RESIDUE):
+        return constant
     steps = np.where(sizes < _RESIDUE, values[:1000], 0) / _RESIDUE_STEP
     whole = np.abs(steps - steps.round()) <= 1e-13 * np.abs(steps)
-    return (spreads <= (_SINGLE if single else _DOUBLE) * sizes) | (sizes < _RESIDUE) & whole.all(
-        axis=0
-    )
+    return constant | (sizes < _RESIDUE) & whole.all(axis=0)
 
 
 def saved_step(matrix: Array) -> float:

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from dataclasses import dataclass, fields, replace
+from dataclasses import MISSING, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -203,7 +203,10 @@ def _parts(arrays: dict[str, Array]) -> dict[str, Any]:
     """Each part, or None for one that the file lacks altogether. The expansion must be there."""
     parts = {}
     for part, (prefix, kind) in _PARTS.items():
-        names = [prefix + field.name for field in fields(kind)]
+        given = (
+            one for one in fields(kind) if one.default is MISSING or prefix + one.name in arrays
+        )
+        names = [prefix + field.name for field in given]
         present = kind is Expansion or any(name in arrays for name in names)
         parts[part] = kind(*(arrays[name] for name in names)) if present else None
     return parts

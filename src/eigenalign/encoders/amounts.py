@@ -1,7 +1,7 @@
 """Read a column as amounts in one unit. Nothing is guessed in silence."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +53,8 @@ def is_numeric(cells: Cells, name: str, least: float = MOSTLY) -> bool:
         return bool(cells.dtype(name).kind in "biufm")
     some = cells.surveyed(name)
     column, filled = written(some, name), some.filled(name)
-    numeric = column.numeric
+    if (numeric := column.numeric).all() and column.units is None and column.limits is None:
+        return True
     if column.limits is not None and not (numeric & (column.limits == 0)).any():
         return False  # such as "<=50K" and ">50K"
     if column.units is not None:
@@ -74,14 +75,15 @@ def amounts(cells: Cells, name: str, trained: Notation | None = None) -> Amounts
     if cells.reading.missing is not None:
         stated = filter(None, map(amount, cells.nothing(())))
         values[np.isin(values, [one.point for one in stated])] = np.nan
-    units = np.full(len(values), "", object) if column.units is None else column.units
     notation = trained or Notation("", decimal, cells.reading.separator)
-    reader = _Units(cells, name, values, units)
+    notices: list[Notice] = []
     if column.units is not None or notation.unit:
+        units = np.full(len(values), "", object) if column.units is None else column.units
+        reader = _Units(cells, name, values, units, notices)
         notation = reader.as_trained(trained) if trained else reader.as_found(notation)
     if not trained and len(known := values[~np.isnan(values)]):
         notation = replace(notation, low=float(known.min()), high=float(known.max()))
-    return Amounts(values, column.limits, notation, reader.notices)
+    return Amounts(values, column.limits, notation, notices)
 
 
 def _with_mark(
@@ -145,7 +147,7 @@ class _Units:
     name: str
     values: Array
     units: Array
-    notices: list[Notice] = field(default_factory=list)
+    notices: list[Notice]
 
     def as_found(self, notation: Notation) -> Notation:
         counts = Counter(self.units[~np.isnan(self.values)])

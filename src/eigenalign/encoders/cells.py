@@ -72,7 +72,7 @@ class Cells:
 
     def is_nested(self, name: str) -> bool:
         """Whether the cells hold lists or records."""
-        if not pd.api.types.is_object_dtype(self.dtype(name)):
+        if not isinstance(dtype := self.dtype(name), np.dtype) or dtype.kind != "O":
             return False
         first = self.frame[name].dropna().head(1)
         return any(isinstance(cell, list | tuple | dict | np.ndarray) for cell in first)
@@ -80,9 +80,11 @@ class Cells:
     def text(self, name: str) -> Any:
         """The cells as an Arrow array of plain text, "" where they are empty."""
         if ("text", name) not in self.memo:
-            text = pc.fill_null(pa.array(self.frame[name].astype("str")), "")
+            column = self.frame[name]
+            text = pa.array((column if self.dtype(name) == "str" else column.astype("str")).array)
             text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
-            if not pc.all(pc.string_is_ascii(text)).as_py():
+            text = text.fill_null("") if text.null_count else text
+            if pc.string_is_ascii(text).false_count:
                 text = pc.utf8_normalize(text, "NFKC")
             self.memo["text", name] = pc.utf8_trim_whitespace(text)
         return self.memo["text", name]

@@ -16,7 +16,7 @@ from eigenalign.errors import InputError
 from eigenalign.notices import Notice
 from eigenalign.options import spelled
 
-_ISO = re.compile(r"\d{4}-\d\d(?:-\d\d(?:[ T].*)?)?|\d{8}")
+_ISO = r"(?:\d{4}-\d\d(?:-\d\d(?:[ T].*)?)?|\d{8})"
 _SERIAL, _SERIAL_OF_1970 = re.compile(r"\d{5}(?:\.\d+)?"), 25_569  # a spreadsheet's count of days
 _NUMERIC = re.compile(YEAR_LAST)
 _SHORT_YEAR = re.compile(
@@ -60,10 +60,10 @@ def dates(cells: Cells, name: str, order: str | None = None, century: int | None
     """`order` and `century` are those of training, for cells that do not show their own."""
     if cells.dtype(name).kind == "M":
         return Dates(_since_1970(pd.to_datetime(cells.frame[name], utc=True)), None, [])
-    texts, places = cells.distinct(name)
-    iso = pd.Series([text if _ISO.fullmatch(text) else "" for text in texts])
-    days = _since_1970(pd.to_datetime(iso, format="ISO8601", errors="coerce", utc=True))
-    rest = {place: texts[place] for place in np.flatnonzero(np.isnan(days)).tolist()}
+    if ("iso", name) not in cells.memo:
+        cells.memo["iso", name] = _iso_days(cells, name)
+    days, rest, places = cells.memo["iso", name]
+    days = days.copy()
     for place, text in rest.items():
         days[place] = float(text) - _SERIAL_OF_1970 if _SERIAL.fullmatch(text) else np.nan
     rest = {p: text for p, text in rest.items() if DATE.fullmatch(text) or _month_and_number(text)}
@@ -75,6 +75,16 @@ def dates(cells: Cells, name: str, order: str | None = None, century: int | None
     )
     days[list(rest)] = _since_1970(moments)
     return Dates(days[places], order, spelling.notices)
+
+
+def _iso_days(cells: Cells, name: str) -> tuple[Array, dict[int, str], Array]:
+    """For the distinct cells: the days of ISO dates, and the other texts. Then each row's place."""
+    coded = cells.text(name).dictionary_encode()
+    texts = pd.Series(coded.dictionary, dtype="str")
+    iso = texts.where(texts.str.fullmatch(_ISO), "")
+    days = _since_1970(pd.to_datetime(iso, format="ISO8601", errors="coerce", utc=True))
+    others = np.flatnonzero(np.isnan(days))
+    return days, dict(zip(others.tolist(), texts[others], strict=True)), coded.indices.to_numpy()
 
 
 class _Spelling:

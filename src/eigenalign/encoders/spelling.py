@@ -141,6 +141,7 @@ def is_word(cell: str) -> bool:
     return cell.lower() not in NO_NUMBER and not is_value(cell)
 
 
+@lru_cache(2**16)
 def folded(name: str) -> str:
     """A name without the differences of case and spacing that people do not mean.
 

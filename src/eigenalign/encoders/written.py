@@ -1,6 +1,9 @@
 """A column's numbers as they were written: before their decimal mark and unit are settled."""
 
+import re
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +13,8 @@ from eigenalign.core.arrays import Array
 from eigenalign.encoders import spelling
 from eigenalign.encoders.cells import Cells
 
-_TRIED = 20  # cells; a cast that is going to fail should do so on a few
-_EITHER_MARK = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+_TRIED = 3  # cells; a cast that is going to fail should do so on a few
+_EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,16 +29,16 @@ class Written:
     limits: Array | None = None
     """-1 for "less than", 1 for "more than" and else 0. None if no cell is a limit."""
 
-    @property
+    @cached_property
     def numeric(self) -> Array:
         return np.isfinite(self.point) | np.isfinite(self.comma)
 
-    @property
+    @cached_property
     def doubtful(self) -> Array:
         """Where the two marks give two values."""
         return np.isfinite(self.point) & np.isfinite(self.comma) & (self.point != self.comma)
 
-    @property
+    @cached_property
     def marks(self) -> set[str]:
         """The decimal marks that some cell can only have."""
         point, comma = np.isfinite(self.point), np.isfinite(self.comma)
@@ -61,21 +64,30 @@ def _plain(cells: Cells, name: str) -> Written | None:
     """The quick way, for digits with one decimal mark."""
     filled = cells.filled(name)
     text = cells.text(name) if filled.all() else cells.text(name).filter(filled)
-    commas = pc.any(pc.match_substring(text, ",")).as_py()
-    if commas and pc.any(pc.match_substring(text, ".")).as_py():
-        return None
-    text = pc.replace_substring(text, ",", ".") if commas else text
     try:
-        text[:_TRIED].cast(pa.float64())
-        numbers = text.cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid:
+        for cell in text[:_TRIED].to_pylist():
+            float(cell.replace(",", "."))
+        commas, points = _holding(text, ","), _holding(text, ".")
+        dotted = pc.replace_substring(text, ",", ".") if commas.any() else text
+        numbers = dotted.cast(pa.float64()).to_numpy()
+    except ValueError:
         return None
-    marked = pc.match_substring(text, ".").to_numpy(zero_copy_only=False)
-    either = pc.match_substring_regex(text, _EITHER_MARK).to_numpy(zero_copy_only=False)
-    own, other = np.full((2, len(filled)), np.nan)
-    own[filled], other[filled] = numbers, np.where(marked, np.nan, numbers)
-    other[np.flatnonzero(filled)[either]] = np.round(1000 * numbers[either])
-    return Written(other, own) if commas else Written(own, other)
+    # As a thousands mark, it must have three digits after it and up to three before.
+    sizes, thousands = np.abs(numbers), np.full(len(numbers), np.nan)
+    with np.errstate(over="ignore", invalid="ignore"):
+        whole = np.abs(1000 * sizes - np.round(1000 * sizes)) < 1e-6
+    if len(rows := np.flatnonzero((commas | points) & (sizes >= 1) & (sizes < 1000) & whole)):
+        rows = rows[[bool(_EITHER_MARK.fullmatch(one)) for one in dotted.take(rows).to_pylist()]]
+        thousands[rows] = np.round(1000 * numbers[rows])
+    point, comma = np.full((2, len(filled)), np.nan)
+    point[filled], comma[filled] = (
+        np.where(other, thousands, numbers) for other in (commas, points)
+    )
+    return Written(point, comma)
+
+
+def _holding(text: Any, mark: str) -> Array:
+    return pc.match_substring(text, mark).to_numpy(zero_copy_only=False)
 
 
 def _decorated(cells: Cells, name: str) -> Written:

@@ -26,7 +26,12 @@ from eigenalign.options import Reading
 
 def numbers(estimator: Any, X: Any, *, reset: bool) -> Array:
     """X as a dense array of finite numbers. A fit, with `reset`, gets a copy of its own."""
-    return validate_data(estimator, dense(X), dtype=np.float64, copy=reset, reset=reset)
+    try:
+        return validate_data(estimator, dense(X), dtype=np.float64, copy=reset, reset=reset)
+    except ValueError as error:
+        if "convert string" not in str(error):
+            raise
+        raise InputError(f"X holds text ({error}). Give text as a column of a DataFrame.") from None
 
 
 def as_in_training(estimator: Any, X: Any, model: FittedModel, reading: Reading) -> Array:

@@ -1,6 +1,7 @@
 """Compare representations that a program holds as arrays or kernel matrices."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def compare_representations(
         raise InputError(f"A comparison needs {FEWEST_UNITS} distinct rows or groups, or more.")
 
     rivalry = Rivalry(blocks, sample, Search(kernel=kernel, seed=random_state))
-    found = rivalry_verdict.outcome(rivalry.table, len(rivalry.rows))
+    found = rivalry_verdict.outcome(rivalry.table, rivalry.rows)
     summary = {
         "verdict": list(rivalry_verdict.sentences(found, rivalry.table)),
         "representations": found,
@@ -75,9 +76,13 @@ def compare_representations(
 
 def _targets(y: Any) -> Array:
     values = checked_target(y, None)
-    if values.dtype.kind in "iuf":
-        return values
+    if values.dtype.kind in "iuf" or all(isinstance(one, Real) for one in values.flat):
+        return checked_target(values, np.float64)
     labels, places = np.unique(column_or_1d(values), return_inverse=True)
+    if len(labels) > len(places) / 2:
+        raise InputError(
+            "y is text, so it names classes, but most occur once. Give numbers as numbers."
+        )
     return label_targets(places, range(len(labels)))
 
 

@@ -12,6 +12,7 @@ a further kernel costs n^2, where a search over folds would cost n^3 many times.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -24,6 +25,7 @@ from eigenalign.kernels.kernel import Kernel
 _WEIGHTS, _STRETCHES = (-12.0, 14.0), (-8.0, 8.0)  # limits of the logarithms
 _PRIOR_WIDTH = 2.0  # of a stretch's logarithm
 _NEGLIGIBLE = 0.05  # a term whose eigenvalues all lie so far below the ridge changes no fit
+_PLATEAU, _RESTART = 9.0, 3.0  # logarithms of the largest weight
 _STEPS = 30
 
 
@@ -112,16 +114,21 @@ def fit_mixture(terms: Sequence[Term], sample: Sample, start: Mixture | None = N
         return start
     roots = np.sqrt(sample.weights / sample.weights.mean())[:, None]
     targets = roots * (sample.targets - sample.mean(sample.targets))[:, varies]
+    search = partial(
+        minimize,
+        penalised_loss,
+        args=(terms, targets / np.linalg.norm(targets, axis=0), roots),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[_WEIGHTS] * count + [_STRETCHES] * count,
+        options={"maxfun": steps, "ftol": 1e-5, "gtol": 1e-4},
+    )
     with threads_for(len(sample)):
-        found = minimize(
-            penalised_loss,
-            np.concatenate([start.weights, start.stretches]),
-            args=(terms, targets / np.linalg.norm(targets, axis=0), roots),
-            jac=True,
-            method="L-BFGS-B",
-            bounds=[_WEIGHTS] * count + [_STRETCHES] * count,
-            options={"maxfun": steps, "ftol": 1e-5, "gtol": 1e-4},
-        )
+        found = search(np.concatenate([start.weights, start.stretches]))
+        weights, stretches = np.split(found.x, 2)
+        if weights.max() > _PLATEAU:  # a long step may end where the ridge no longer matters
+            lower = np.maximum(weights - weights.max(), -_RESTART) + _RESTART
+            found = min(found, search(np.concatenate([lower, stretches])), key=lambda one: one.fun)
     return Mixture(*np.split(found.x, 2))
 
 

@@ -82,8 +82,8 @@ class Bank:
         """The families that the user named; or a linear kernel and a Matérn one."""
         given = [] if is_designed(self.search) else entries(self.search)
         named = [entry for entry in given if not (entry.automatic or entry.learns)]
-        usual = [Entry(Kernel("linear"), False, ()), Entry(Kernel("matern", gamma=1.0), True, ())]
-        return named or usual
+        curved = Entry(Kernel("matern", gamma=self.search.gamma or 1.0), not self.search.gamma, ())
+        return named or [Entry(Kernel("linear"), False, ()), curved]
 
     @cached_property
     def _spreads(self) -> Array:

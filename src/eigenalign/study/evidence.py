@@ -15,6 +15,7 @@ from eigenalign.core.probabilities import Calibration
 from eigenalign.core.ridge import RidgePath
 from eigenalign.core.sample import Sample
 from eigenalign.data.dataset import Dataset
+from eigenalign.encoders.kinds.gram import Gram
 from eigenalign.options import Search
 from eigenalign.study import forward
 from eigenalign.study.baselines import linear_residuals, mean_residuals
@@ -72,7 +73,8 @@ class Evidence:
             found = forward.naive_residuals(sample, validation.times, rounds)
         else:
             found = {"mean": mean_residuals(sample)}
-        if self.choice.kernel.takes_features:
+        given = any(isinstance(column, Gram) for column in self.dataset.schema.columns)
+        if self.choice.kernel.takes_features and not given:
             scaled = ~self.dataset.schema.inputs_of("numbers")
             found["linear"] = linear_residuals(sample, self.search, rounds, scaled)
         return found

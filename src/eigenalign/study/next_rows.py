@@ -16,6 +16,7 @@ MOST_PICKS = 1000
 SHORTLIST = 4000
 """How many candidates are weighed against each other."""
 _TYPICAL = 0.6  # a coverage that few residuals can give, and whose arms are near one deviation
+_AXES, _SAME = 6, 1e-4  # rows are the same if they lie so close along so many random axes
 _STRANGE = 0.05  # no label is spent for the sake of this share of the rows, the least familiar
 
 
@@ -58,11 +59,8 @@ def picks(model: FittedModel, batches: Iterable[Array], count: int, goal: str, p
     places, features, means = _shortlist(model, batches, goal, place)
     if not len(places):
         return places
-    rows = kernel.against(features, familiarity.centres)
-    doubts, explained = familiarity.doubts(kernel, features, rows), rows @ familiarity.whitening.T
-    covariance = kernel(features)
-    covariance -= explained @ explained.T
-    ridge, count = float(familiarity.ridge), min(count, len(places))
+    covariance, ridge = familiarity.covariance(kernel, features), float(familiarity.ridge)
+    doubts, count = np.sqrt(np.diagonal(covariance).clip(0) + ridge), min(count, len(places))
     if goal != "error":
         sizes = _spreads(model, features, place) / doubts
         return places[acquisition.most_promising(covariance, ridge, means, sizes, count)]
@@ -82,12 +80,12 @@ def _shortlist(
     model: FittedModel, batches: Iterable[Array], goal: str, place: int
 ) -> tuple[Array, Array, Array]:
     """The places, features and signed predictions of the best distinct rows that are not known."""
-    known = model.patches.features if model.patches else model.expansion.centres
-    seen, start = grouping.row_keys(_rounded(known)), 0
-    places, features, means = np.empty(0, int), known[:0], np.empty(0)
+    known, seen, start = _Known(model), np.empty(0, np.uint64), 0
+    places, features, means = np.empty(0, int), model.expansion.centres[:0], np.empty(0)
     for batch in batches:
-        keys, firsts = np.unique(grouping.row_keys(_rounded(batch)), return_index=True)
+        keys, firsts = np.unique(grouping.row_keys(batch), return_index=True)
         fresh, seen = np.sort(firsts[~np.isin(keys, seen)]), np.union1d(seen, keys)
+        fresh = fresh[~known.holds(batch[fresh])]
         if len(fresh):
             places, features = np.append(places, start + fresh), np.vstack([features, batch[fresh]])
             means = np.append(means, _promise(model, batch[fresh], goal, place))
@@ -97,9 +95,25 @@ def _shortlist(
     return places, features, means
 
 
-def _rounded(features: Array) -> Array:
-    """So that a text is the same row in whichever batch it was encoded."""
-    return np.where(np.abs(features) < 1e-12, 0, features).astype(np.float32)
+class _Known:
+    """The training rows that a model keeps. Encoded again, one may differ by rounding."""
+
+    def __init__(self, model: FittedModel) -> None:
+        from scipy.spatial import KDTree
+
+        kept = model.patches.features if model.patches else model.expansion.centres
+        rows = np.vstack([kept, _familiarity(model).centres])
+        spreads, self._origin = np.ptp(rows, axis=0), rows.mean(axis=0)
+        plain = model.schema.inputs_of("numbers")
+        scales = np.where(plain, 1 / np.where(spreads > 0, spreads, 1), spreads > 0)
+        self._axes = (
+            np.random.default_rng(0).standard_normal((len(scales), _AXES)) * scales[:, None]
+        )
+        self._tree = KDTree((rows - self._origin) @ self._axes)
+
+    def holds(self, features: Array) -> Array:
+        points = (features - self._origin) @ self._axes
+        return np.isfinite(self._tree.query(points, distance_upper_bound=_SAME)[0])
 
 
 def _promise(model: FittedModel, features: Array, goal: str, place: int) -> Array:

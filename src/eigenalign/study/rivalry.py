@@ -1,12 +1,13 @@
 """Compare representations on the same held-out rows: each alone, all together, and all but one.
 
 A kernel's weights and bandwidths are fitted without a fold and scored on that fold, so a
-representation with more of them gains nothing by it. Each row is predicted from all other units.
+representation with more of them gains nothing by it. Each row is predicted from all other units;
+or, with times, from the rows before it.
 """
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,22 +15,27 @@ import pandas as pd
 
 from eigenalign.core.arrays import Array, threads_for
 from eigenalign.core.direct import direct_residuals
+from eigenalign.core.forward import Forward, Round
 from eigenalign.core.ridge import fit_path
 from eigenalign.core.risk import alignment
 from eigenalign.core.sample import Sample
 from eigenalign.core.spectrum import decompose
 from eigenalign.core.streams import Stream
 from eigenalign.data.representations import Representation
+from eigenalign.kernels.kernel import Kernel
 from eigenalign.kernels.mixture import Mixture, Term, fit_mixture
 from eigenalign.options import Search
+from eigenalign.study import forward
 from eigenalign.study.baselines import estimate, mean_residuals
 from eigenalign.study.block_kernels import Bank, affordable_rows
+from eigenalign.study.choice import Candidate
 
 _log = logging.getLogger(__name__)
 TOGETHER = "(all together)"
 FEWEST_UNITS = 10
 _MOST_ROWS, _TUNED_ROWS, _DECOMPOSED_ROWS = 2000, 600, 600
 _FOLDS, _FOLDS_OF_FEW = 2, 4
+_LATER_ROWS = 2000
 _HALVINGS, _UNITS_IN_A_PART = 3, 8
 _REVIVED = 3  # a start's weights lie within this of the largest, as logarithms, so all can recover
 
@@ -49,9 +55,15 @@ class Rivalry:
         self._blocks, self._rng = list(blocks), rng
         self._bank = Bank(blocks, self.rows, search)
         self._own = [self._bank.own_terms(block) for block in blocks]
+        validation, self._search = self.rows.validation, replace(search, route="dense")
         count = _FOLDS if len(self.rows) > _TUNED_ROWS else _FOLDS_OF_FEW
-        folds, validation = self.rows.validation.folds(count, rng), self.rows.validation
+        folds = validation.folds(count, rng)
         self._held = [folds == fold for fold in range(count)]
+        self._later: tuple[Round, Array] | None = None
+        self._scored = self.rows
+        self._plain = np.mean(mean_residuals(self.rows) ** 2, axis=1)
+        if isinstance(validation, Forward):
+            self._look_forwards(validation)
         others = (np.flatnonzero(~held) for held in self._held)
         self._tuned = [rows[validation[rows].subsample(_TUNED_ROWS, rng)] for rows in others]
         self._entrants = {
@@ -65,16 +77,16 @@ class Rivalry:
     @cached_property
     def table(self) -> pd.DataFrame:
         """The best alone comes first, and all together last."""
-        rows, every = self.rows, np.arange(len(self.rows))
+        rows, every = self._scored, np.arange(len(self.rows))
         losses = {name: self._losses(one, [every]) for name, one in self._entrants.items()}
         ranked = sorted(list(losses)[:-1], key=lambda name: float(rows.mean(losses[name])))
-        plain, weights = np.mean(mean_residuals(rows) ** 2, axis=1), self._weights()
+        plain, weights = self._plain, self._weights()
         found = []
         for name in [*ranked, TOGETHER]:
             without = plain if name == TOGETHER else self._losses_without(name, losses)
             figures = (
                 *estimate(losses[name], rows),
-                float(np.mean(alignment(self._matrix(name), rows.targets[self._decomposed]))),
+                float(np.mean(alignment(self._matrix(name), self.rows.targets[self._decomposed]))),
                 *estimate(losses[name] - losses[ranked[0]], rows),
                 *estimate(plain - losses[name], rows),
                 *estimate(without - losses[TOGETHER], rows),
@@ -88,12 +100,12 @@ class Rivalry:
         """Each one's error on all rows, and on disjoint halves, quarters and eighths of them."""
         validation, found = self.rows.validation, []
         for count in (2**halvings for halvings in range(_HALVINGS + 1)):
-            if count > 1 and validation.count < _UNITS_IN_A_PART * count:
+            if count > 1 and (self._later or validation.count < _UNITS_IN_A_PART * count):
                 break
             dealt = validation.folds(count, self._rng)
             parts = [np.flatnonzero(dealt == part) for part in range(count)]
             for name, entrant in self._entrants.items():
-                mse = float(self.rows.mean(self._losses(entrant, parts)))
+                mse = float(self._scored.mean(self._losses(entrant, parts)))
                 found.append((name, len(self.rows) // count, mse))
         return pd.DataFrame(found, columns=["representation", "rows", "mse"])
 
@@ -110,6 +122,16 @@ class Rivalry:
             found.append(pd.DataFrame({"representation": name, "rank": ranks, "power": shares}))
         return pd.concat(found, ignore_index=True)
 
+    def _look_forwards(self, validation: Forward) -> None:
+        """Fit the weights on the first rows, and score later ones beside the better plain guess."""
+        (later,), times = validation.rounds(1, most=_LATER_ROWS), validation.times
+        self._later, self._scored = (later, times), self.rows[later.rows]
+        self._held = [times > later.origins.min()]
+        naive = forward.naive_residuals(self.rows, times, [later])
+        self._plain = np.mean(
+            min(naive["mean"], naive["last"], key=self._scored.score) ** 2, axis=1
+        )
+
     def _entered(self, terms: list[Term], starts: Sequence[Mixture] = ()) -> _Entrant:
         mixtures = [
             fit_mixture([term[rows] for term in terms], self.rows[rows], *starts[fold : fold + 1])
@@ -119,6 +141,11 @@ class Rivalry:
 
     def _losses(self, entrant: _Entrant, parts: list[Array]) -> Array:
         """Each row's squared error, when it is predicted from the rest of its part."""
+        if self._later:
+            (later, times), matrix = self._later, entrant.mixtures[0].matrix(entrant.terms)
+            given = replace(self.rows, features=matrix, rows=np.arange(len(matrix)))
+            fit = Candidate(Kernel("precomputed"), "none", ridge=self.rows.weights.mean())
+            return np.mean(forward.residuals(fit, given, times, later, self._search) ** 2, axis=1)
         losses = np.empty(len(self.rows))
         for mixture, held in zip(entrant.mixtures, self._held, strict=True):
             matrix = mixture.matrix(entrant.terms)
@@ -133,7 +160,7 @@ class Rivalry:
         """The others are weighed again, so that one which says the same can step in."""
         others = [other for other in alone if other not in (name, TOGETHER)]
         if len(others) < 2:
-            return alone[others[0]] if others else np.mean(mean_residuals(self.rows) ** 2, axis=1)
+            return alone[others[0]] if others else self._plain
         together = self._entrants[TOGETHER]
         blocks = [block for block in self._blocks if block.name != name]
         terms = [term for other in others for term in self._entrants[other].terms]

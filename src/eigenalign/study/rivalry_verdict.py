@@ -6,24 +6,29 @@ from typing import Any
 import pandas as pd
 from scipy.special import ndtri
 
+from eigenalign.core.forward import Forward
+from eigenalign.core.sample import Sample
 from eigenalign.study.wording import figure, listed, share
 
 _CLEAR = 2  # standard errors
 _FALSE_SIGNALS = 0.01  # over all representations
+_ROUNDING = 1e-6  # of the variance; the weights are not fitted more finely
 _SLIGHT = 0.01  # a share of an error, which no number of rows makes worth a winner's name
 
 
-def outcome(table: pd.DataFrame, rows: int) -> dict[str, Any]:
-    """For summary.json, from `Rivalry.table` on so many rows."""
+def outcome(table: pd.DataFrame, rows: Sample) -> dict[str, Any]:
+    """For summary.json, from `Rivalry.table` on these rows."""
     alone, together = table.iloc[:-1], table.iloc[-1]
-    least, bar = _SLIGHT * alone.mse.iloc[0], -ndtri(_FALSE_SIGNALS / len(table))
-    predicts = table.gain > bar * table.gain_standard_error + _SLIGHT * table.mse
+    least = max(_SLIGHT * alone.mse.iloc[0], _ROUNDING * rows.variances.mean())
+    bar = -ndtri(_FALSE_SIGNALS / len(table))
+    predicts = table.gain > bar * table.gain_standard_error + least
     ties = alone.difference <= (_CLEAR * alone.paired_standard_error).clip(lower=least)
     best = alone.representation[ties].tolist() if predicts.iloc[:-1].any() else []
     needed = alone.lost_without > (bar * alone.lost_standard_error).clip(lower=least)
     helps = -together.difference > max(_CLEAR * together.paired_standard_error, least)
     return {
-        "rows": rows,
+        "rows": len(rows),
+        "forwards": isinstance(rows.validation, Forward),
         "winner": best[0] if len(best) == 1 else None,
         "tied": best if len(best) > 1 else [],
         "needed": alone.representation[needed].tolist() if predicts.any() else [],
@@ -34,6 +39,9 @@ def outcome(table: pd.DataFrame, rows: int) -> dict[str, Any]:
 def sentences(found: dict[str, Any], table: pd.DataFrame) -> Iterator[str]:
     first, second, together = table.iloc[0], table.iloc[1], table.iloc[-1]
     on = f"on the same {found['rows']:,} held-out rows"
+    plain = "the mean"
+    if found["forwards"]:
+        on, plain = "on the same later rows", 'both the mean and "same as last"'
     if found["winner"]:
         yield (
             f"The best representation is {first.representation!r}: alone, its error is "
@@ -48,7 +56,7 @@ def sentences(found: dict[str, Any], table: pd.DataFrame) -> Iterator[str]:
             f"{on}, which chance can explain."
         )
     else:
-        yield f"No representation wins: alone, none is clearly better than the mean, {on}."
+        yield f"No representation wins: alone, none is clearly better than {plain}, {on}."
     if found["together_helps"]:
         needed = f" Leaving out {_named(found['needed'], 'or')} clearly hurts."
         yield (

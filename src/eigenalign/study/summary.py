@@ -42,7 +42,7 @@ def summarise(evidence: Evidence) -> dict[str, Any]:
         "kernel_parameters": named.kernel.shown,
         "scaling": named.scaling,
         "blocks": [block.name for block in blocks_of(dataset, evidence.search)],
-        "representations": rivalry and outcome(rivalry.table, len(rivalry.rows)),
+        "representations": rivalry and outcome(rivalry.table, rivalry.rows),
         "time_terms": evidence.choice.time_terms,
         "ridge": evidence.scan.ridge,
         "own_ridges": bool(np.ptp(evidence.fit.ridges)),

@@ -47,9 +47,7 @@ def _table(arrow: Any, reading: Reading) -> Table:
     columns = {}
     for place, (name, column) in enumerate(zip(arrow.column_names, arrow.columns, strict=True)):
         try:
-            columns[place] = (
-                _series(column).astype("category") if name in coded else _series(column)
-            )
+            columns[place] = pd.Categorical(_values(column)) if name in coded else _values(column)
         except (ValueError, OverflowError, pa.ArrowException) as error:
             raise InputError(
                 f"Cannot read the column {name!r}, of {column.type} ({error}). Save the file "
@@ -60,7 +58,7 @@ def _table(arrow: Any, reading: Reading) -> Table:
     return Table.of(frame, arrow.column_names, reading=reading)
 
 
-def _series(column: Any) -> "pd.Series[Any]":
+def _values(column: Any) -> Any:
     """Whole numbers keep every digit beside empty cells, and bytes become text."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
@@ -70,7 +68,7 @@ def _series(column: Any) -> "pd.Series[Any]":
         column = column.cast(column.type.storage_type)
     kind = column.type
     if pa.types.is_integer(kind) and column.null_count:
-        return pd.Series(column.to_pylist(), dtype="UInt64" if kind == pa.uint64() else "Int64")
+        return pd.array(column.to_pylist(), dtype="UInt64" if kind == pa.uint64() else "Int64")
     if pa.types.is_decimal(kind):
         column = column.cast(pa.float64() if kind.scale > 0 else pa.string())
     elif (
@@ -85,4 +83,9 @@ def _series(column: Any) -> "pd.Series[Any]":
                 [(cell and f"0x{cell.hex()}") or None for cell in column.to_pylist()],
                 pa.large_string(),
             )
-    return pd.Series(column.to_pandas(date_as_object=False))
+    plain = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    return (
+        column.to_numpy(zero_copy_only=False)
+        if plain
+        else column.to_pandas(date_as_object=False).array
+    )

@@ -11,8 +11,9 @@ import pandas as pd
 
 from eigenalign.data.archive import Archive
 from eigenalign.data.tables.arrow import json_table, parquet_table
+from eigenalign.data.tables.bulk import Stretch, text_pieces
 from eigenalign.data.tables.formats import JSON_LINES, PARQUET, WORKBOOKS, suffix_of
-from eigenalign.data.tables.layout import Layout
+from eigenalign.data.tables.layout import Layout, head_length
 from eigenalign.data.tables.records import (
     Record,
     sheet_records,
@@ -53,15 +54,18 @@ def _file(path: Path, reading: Reading, expected: Expected, most: int | None) ->
     separator = _SEPARATOR_NAMES.get(separator, separator)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"--separator takes one character, tab or space, not {separator!r}.")
-    records = islice(text_records(text_lines(path, reading.encoding), separator), most)
+    lines = text_lines(path, reading.encoding)
+    records: Iterable[Record | Stretch] = text_pieces(lines, separator, head_length(reading))
+    if most:
+        records = islice(text_records(lines, separator), most)
     return _laid_out(records, replace(reading, separator=separator), expected)
 
 
-def _laid_out(records: Iterable[Record], reading: Reading, expected: Expected) -> Table:
+def _laid_out(records: Iterable[Record | Stretch], reading: Reading, expected: Expected) -> Table:
     layout = Layout(records, reading, expected)
     frame, names = layout.frame, layout.names
     used = np.array([bool(name) for name in names or [""] * frame.shape[1]])
-    used[~used] = (frame.loc[:, ~used] != "").any().to_numpy()
+    used[~used] = [(frame[place] != "").any() for place in np.flatnonzero(~used)]
     if names is None:  # positions must keep their meaning, so only the margins go
         used = np.maximum.accumulate(used) & np.maximum.accumulate(used[::-1])[::-1]
     kept = names and [name for name, keep in zip(names, used, strict=True) if keep]

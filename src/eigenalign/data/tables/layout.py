@@ -3,13 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, groupby, islice, zip_longest
 from statistics import median_high
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from eigenalign.core.arrays import Array
+from eigenalign.data.tables.bulk import Stretch
 from eigenalign.data.tables.records import Record
 from eigenalign.data.tables.table import Expected
 from eigenalign.data.tables.totals import totals
@@ -22,17 +26,24 @@ _HEAD, _TAIL, _CHUNK_CELLS = 200, 10, 10**6
 _RISING, _EVENLY_RISING = 7, 3  # so many numbers in a line seldom do that by chance
 
 
+def head_length(reading: Reading) -> int:
+    """How many records settle the layout."""
+    return _HEAD + (reading.header or 0)
+
+
 class Layout:
     """`names` is None if no line names the columns."""
 
-    def __init__(self, records: Iterable[Record], reading: Reading, expected: Expected) -> None:
+    def __init__(
+        self, records: Iterable[Record | Stretch], reading: Reading, expected: Expected
+    ) -> None:
         # Between runs of spaces, an empty cell shifts its neighbours.
         self._reading, header, aligned = reading, reading.header, reading.separator == " "
         rest = iter(records)
-        self._head = head = list(islice(rest, _HEAD + (header or 0)))
+        self._head = head = cast(list[Record], list(islice(rest, head_length(reading))))
         if not head:
             raise InputError("The file has no rows. Check that it was saved.")
-        self._aligned, self.notices = aligned, list[Notice]()
+        self._aligned, self.notices, self._short = aligned, list[Notice](), list[int]()
         later = [cells for _, cells in head[len(head) // 2 :]]
         self._filled = median_high(map(_filled, later))
         later = [cells for cells in later if self._is_full(cells)]
@@ -152,37 +163,77 @@ class Layout:
             return ["", *names]  # R writes row names without a name of their own
         return names
 
-    def _frame(self, body: Iterable[Record]) -> pd.DataFrame:
-        rows, parts, index = self._rows(body), [], []
-        while chunk := list(islice(rows, 1 + _CHUNK_CELLS // self._width)):
-            lines, cells = zip(*chunk, strict=True)
-            columns = [pa.array(column, pa.large_string()) for column in zip(*cells, strict=True)]
-            parts.append(pa.table(columns, names=[str(place) for place in range(self._width)]))
-            index.append(np.array(lines))
+    def _frame(self, body: Iterable[Record | Stretch]) -> pd.DataFrame:
+        parts = [(lines, columns) for lines, columns in self._parts(body) if len(lines)]
         if not parts:
             raise InputError("The file has a header but no rows. Check that it was saved whole.")
-        frame = pa.concat_tables(parts).to_pandas().set_axis(range(self._width), axis=1)
-        frame.index = np.concatenate(index)
-        frame = self._without_footers(frame) if self._reading.skip else frame
+        if self._short and (self.names is None or self.names[-1]):
+            self._note(
+                "short_rows", self._short, "shorter than the rest, with the last cells left empty"
+            )
+        names = [str(place) for place in range(self._width)]
+        table = pa.concat_tables(pa.table(columns, names=names) for _, columns in parts)
+        lines = np.concatenate([lines for lines, _ in parts])
+        if self._reading.skip and len(footers := self._footers(table, lines)):
+            self._skipped += lines[footers].tolist()
+            table, lines = (
+                table.take(np.delete(np.arange(len(lines)), footers)),
+                np.delete(lines, footers),
+            )
         if self._skipped:
             what = "skipped as titles, units, notes or totals; --no-skip and --header say otherwise"
             self._note("skipped_lines", sorted(self._skipped), what)
-        return pd.DataFrame(frame)
+        columns = {at: pd.array(one, "str", copy=False) for at, one in enumerate(table.columns)}
+        return pd.DataFrame(columns, index=lines, copy=False)
 
-    def _without_footers(self, frame: pd.DataFrame) -> pd.DataFrame:
-        end = len(frame)
-        while end > max(1, len(frame) - _TAIL) and self._is_prose(frame, end - 1):
+    def _parts(self, body: Iterable[Record | Stretch]) -> Iterator[tuple[Array, list[Any]]]:
+        """The numbers of some lines, and their cells as an Arrow array for each column."""
+        pieces = (part for piece in body for part in self._usable(piece))
+        for bulk, some in groupby(pieces, lambda piece: isinstance(piece, Stretch)):
+            if bulk:
+                yield from map(self._stretch, cast(Iterator[Stretch], some))
+                continue
+            rows = self._rows(cast(Iterator[Record], some))
+            while chunk := list(islice(rows, 1 + _CHUNK_CELLS // self._width)):
+                lines, cells = zip(*chunk, strict=True)
+                columns = zip(*cells, strict=True)
+                yield np.array(lines), [pa.array(one, pa.large_string()) for one in columns]
+
+    def _usable(self, piece: Record | Stretch) -> Iterable[Record | Stretch]:
+        """A stretch of another width than the table's goes line by line."""
+        if not isinstance(piece, Stretch) or len(piece.columns) == self._width:
+            return [piece]
+        return piece.records(np.arange(len(piece.columns[0])))
+
+    def _stretch(self, stretch: Stretch) -> tuple[Array, list[Any]]:
+        """Without its empty lines, remarks and repeated headers. Few rows can be any of those."""
+        first = stretch.columns[0]
+        filled = np.sum([pc.binary_length(one).to_numpy() > 0 for one in stretch.columns], axis=0)
+        name = max(names := (self._header or ["#"])[: self._width], key=len)
+        marked = pc.or_(
+            pc.starts_with(first, "#"), pc.equal(stretch.columns[names.index(name)], name)
+        )
+        suspects = np.flatnonzero((filled < min(2, self._width)) | marked.to_numpy())
+        lines = stretch.first_line + np.arange(len(first))
+        kept = [line for line, _ in self._rows(stretch.records(suspects))]
+        if len(kept) == len(suspects):
+            return lines, stretch.columns
+        rows = np.flatnonzero(~np.isin(lines, np.setdiff1d(lines[suspects], kept)))
+        return lines[rows], [column.take(rows) for column in stretch.columns]
+
+    def _footers(self, table: Any, lines: Array) -> list[int]:
+        """The places of the totals, and of the remarks at the end."""
+        end = len(table)
+        while end > max(1, len(table) - _TAIL) and self._is_prose(table, end - 1):
             end -= 1
-        sums, doubtful = totals(frame.iloc[:end], self._valued, self._reading)
+        sums, doubtful = totals(table[:end], self._valued, self._reading)
         if len(doubtful):
             what = "called a total, but no sum of the rows above, so kept as data"
-            self._note("kept_total", frame.index[doubtful].tolist(), what)
-        skipped = frame.index[[*sums, *range(end, len(frame))]].tolist()
-        self._skipped += skipped
-        return frame.drop(skipped) if skipped else frame
+            self._note("kept_total", lines[doubtful].tolist(), what)
+        return [*sums, *range(end, len(table))]
 
     def _rows(self, body: Iterable[Record]) -> Iterator[Record]:
-        width, short, skip = self._width, [], self._reading.skip
+        width, skip = self._width, self._reading.skip
         for line, cells in body:
             if cells == self._header or (skip and self._is_remark(cells)):
                 self._skipped.append(line)
@@ -193,10 +244,8 @@ class Layout:
                     "cells that hold the separator, mark empty ones NA, or set --separator."
                 )
             if len(cells) < width:
-                short.append(line)
+                self._short.append(line)
             yield line, cells if len(cells) == width else (cells + [""] * width)[:width]
-        if short and (self.names is None or self.names[-1]):
-            self._note("short_rows", short, "shorter than the rest, with the last cells left empty")
 
     def _is_remark(self, cells: list[str]) -> bool:
         if len(cells) == self._width and cells[-1] and cells[0][:1] != "#":
@@ -208,13 +257,14 @@ class Layout:
         lone = self._filled > 1 and _filled(cells) == 1
         return lone and (self._words(cells) == 1 or (len(cells) == 1 and is_word(cells[0])))
 
-    def _is_prose(self, frame: pd.DataFrame, row: int) -> bool:
+    def _is_prose(self, table: Any, row: int) -> bool:
         """Whether a row is one remark, in a column whose other cells are shorter."""
-        cells = frame.iloc[row].tolist()
+        cells = [column[row].as_py() for column in table.columns]
         if not _filled(cells) == 1 < self._filled or not is_word(label := max(cells)):
             return False
-        usual = frame.iloc[:_HEAD, cells.index(label)].str.count(" ").median()
-        return bool(usual < 2 and (": " in label or label.count(" ") > 2))
+        others = table.column(cells.index(label))[:_HEAD].to_pylist()
+        usual = median_high(cell.count(" ") for cell in others)
+        return usual < 2 and (": " in label or label.count(" ") > 2)
 
     def _note(self, code: str, lines: list[int], what: str) -> None:
         listed = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")

@@ -38,20 +38,21 @@ def text_lines(path: Path, encoding: str) -> Iterator[str]:
         raise InputError(f"Unknown encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
 
 
-def text_records(lines: Iterable[str], separator: str) -> Iterator[Record]:
-    """Split lines that are not empty. A space stands for any run of spaces and tabs."""
+def text_records(lines: Iterable[str], separator: str, first: int = 1) -> Iterator[Record]:
+    """Split lines that are not empty, from number `first`. A space stands for any run of them."""
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     else:
         padding = re.compile(f'" +(?={re.escape(separator)}|$)')
         lines = (padding.sub('"', line) if '" ' in line else line for line in lines)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 1
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    start = first
     try:
         for cells in reader:
             if any(cells := list(map(str.strip, cells))):
                 yield start, cells
-            start = reader.line_num + 1
+            start = first + reader.line_num
     except csv.Error as error:
         raise InputError(
             f"Cannot split line {start} ({error}). Close its quotes, or set --separator."

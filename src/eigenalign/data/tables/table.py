@@ -31,7 +31,9 @@ class Expected:
 
     def found_in(self, cells: Sequence[str]) -> int:
         """How many of the names a line holds. A number counts only among most of the others."""
-        found = self._folded.intersection(map(folded, cells))
+        # Numbers are compared as they stand, which spares folding every cell of a wide table.
+        words = (folded(cell) if cell.strip("-.,0123456789") else cell for cell in cells)
+        found = self._folded.intersection(words)
         if self.trained and len(found) > max(len(self._folded) / 2, 1):
             return len(found)
         return sum(is_word(name) and name not in ("first", "last") for name in found)

@@ -1,94 +1,116 @@
 """Tell a row of totals from a row that is only called one: by its arithmetic."""
 
 import re
+from collections import Counter
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from eigenalign.core.arrays import Array
 from eigenalign.encoders.cells import Cells
-from eigenalign.encoders.spelling import amount, is_word
 from eigenalign.encoders.written import written
 from eigenalign.options import Reading
 
 _WORDS = r"(?:(?:grand|sub)[ -]?)?totals?|sum|average|mean|count"
 _CALLED = rf"(?i)^\W*(?:{_WORDS})\b|\b(?:sub)?total\W*$"
 _ONLY_CALLED = re.compile(rf"\W*(?:{_WORDS})\W*", re.IGNORECASE)
-_COLUMNS, _LAST_ROWS, _MOST_CALLED = 12, 4, 2000
+_COLUMNS, _LAST_ROWS, _NEARBY_ROWS = 12, 4, 200
+_MOST_CALLED = 2000  # more rows than this have such a word as an ordinary label
 _FEWEST_UNCALLED = 5  # rows, for their sum to mark a total that no word announces
 _ROUNDING = 5e-4
 
 
-def totals(frame: pd.DataFrame, valued: list[int], reading: Reading) -> tuple[Array, Array]:
+def totals(table: Any, valued: list[int], reading: Reading) -> tuple[list[int], list[int]]:
     """The places of the totals, and of rows that are called one but do not add up.
 
-    `frame` holds text, and its columns `valued` hold numbers.
+    `table` is Arrow's and holds text. Its columns `valued` hold numbers.
     """
-    called = np.zeros(len(frame), bool)
-    for name in frame.columns[:_COLUMNS]:
-        called |= frame[name].str.contains(_CALLED).to_numpy(bool)
-    suspects = np.flatnonzero(called) if called.sum() <= _MOST_CALLED else np.empty(0, int)
-    suspects = np.union1d(suspects, np.arange(len(frame))[-_LAST_ROWS:])
-    columns = [place for place in valued if place < frame.shape[1]][-_COLUMNS:]
-    cells = Cells(frame[columns].rename(columns=str), reading)
-    readings = [written(cells, str(place)) for place in columns]
-    found: list[int] = []
-    for row in suspects[suspects > 1].tolist():
-        label = next((cell for cell in frame.iloc[row] if cell and is_word(cell)), "")
-        above = np.delete(np.arange(row), found)
-        runs = [above, above[above > found[-1]]] if found and found[-1] < row - 1 else [above]
+    labels, valued = _labels(table, valued), [at for at in valued if at < table.num_columns]
+    numbers = table.select(valued[-_COLUMNS:])
+    nearby = _Numbers(numbers[max(0, len(table) - _NEARBY_ROWS) :], reading)
+    last = range(max(0, len(table) - _LAST_ROWS), len(table))
+    suspects = sorted({*labels, *(row for row in last if nearby.towers(row - len(table)))})
+    if not suspects:
+        return [], []
+    whole, counts, found = _Numbers(numbers, reading), Counter(labels.values()), list[int]()
+    for row in suspects:
+        label = labels.get(row)
+        bare = label and row in last and counts[label] == 1 and _ONLY_CALLED.fullmatch(label)
+        sparse = bare and any(not column[row].as_py() for column in table.columns)
+        if sparse or whole.adds_up(row, found, label):
+            found.append(row)
+    # A label that mostly does not add up, such as the grade "Average", marks no total at all.
+    sums = Counter(labels.get(row) for row in found)
+    found = [
+        row for row in found if row not in labels or 2 * sums[labels[row]] > counts[labels[row]]
+    ]
+    doubtful = [
+        row
+        for row, label in sorted(labels.items())
+        if row not in found
+        and "total" in label.lower()
+        and _ONLY_CALLED.fullmatch(label)
+        and counts[label] <= max(1, len(table) // 20)
+    ]
+    return found, doubtful
+
+
+def _labels(table: Any, valued: list[int]) -> dict[int, str]:
+    """Each row that has a word for a total, and that cell."""
+    worded = [place for place in range(table.num_columns) if not place or place not in valued]
+    labels: dict[int, str] = {}
+    for column in table.select(worded[:_COLUMNS]).columns:
+        rows = np.flatnonzero(pc.match_substring_regex(column, _CALLED).to_numpy())
+        if len(rows) <= _MOST_CALLED:
+            labels = dict(zip(rows.tolist(), column.take(rows).to_pylist(), strict=True)) | labels
+    return labels
+
+
+class _Numbers:
+    """Some columns of numbers, each under both decimal marks."""
+
+    def __init__(self, table: Any, reading: Reading) -> None:
+        self._texts = table.columns
+        frame = pd.DataFrame({str(at): pd.array(one, "str") for at, one in enumerate(self._texts)})
+        cells = Cells(frame, reading)
+        self._columns = [written(cells, name) for name in frame.columns]
+
+    def towers(self, row: int) -> bool:
+        """Whether a row's numbers, counted from the end, all lie far beyond those just above."""
+        columns = [np.fmax(one.point, one.comma) for one in self._columns if one.numeric[row]]
+        above = [np.nanmedian(np.append(np.abs(one[:row]), 0)) for one in columns]
+        return all(
+            [abs(one[row]) > 2 * size for one, size in zip(columns, above, strict=True)] or [False]
+        )
+
+    def adds_up(self, row: int, earlier: list[int], label: str | None) -> bool:
+        """Whether a row sums up all above it, or those since the last of the `earlier` totals."""
+        above = np.delete(np.arange(row), earlier)
+        runs = [above, above[above > earlier[-1]]] if earlier else [above]
         matches = [
             any(
-                _sums_up(
-                    values, row, run, str(frame.iat[row, place]), label if called[row] else None
-                )
+                _sums_up(values[row], values[run], text[row].as_py(), label)
                 for values in (column.point, column.comma)
                 for run in runs
             )
-            for place, column in zip(columns, readings, strict=True)
+            for text, column in zip(self._texts, self._columns, strict=True)
             if column.numeric[row]
         ]
-        sparse = row >= len(frame) - _LAST_ROWS and (frame.iloc[row] == "").any()
-        adds_up = 2 * sum(matches) >= len(matches) > 0 if called[row] else all(matches or [False])
-        if adds_up or (sparse and _ONLY_CALLED.fullmatch(label) and _is_alone(frame, row, label)):
-            found.append(row)
-    return _judged(frame, found, np.flatnonzero(called))
+        return bool(matches) and sum(matches) >= len(matches) / (2 if label else 1)
 
 
-def _sums_up(values: Array, row: int, run: Array, cell: str, label: str | None) -> bool:
-    """Whether the row has the sum of the `run`. With a `label`, a mean or a count will do."""
-    run = values[run][np.isfinite(values[run])]
-    if len(run) < (_FEWEST_UNCALLED if label is None else 2) or not values[row] or not amount(cell):
+def _sums_up(value: float, run: Array, cell: str, label: str | None) -> bool:
+    """With a `label`, a mean or a count will do. The `cell` shows how finely it was rounded."""
+    run = run[np.isfinite(run)]
+    if len(run) < (2 if label else _FEWEST_UNCALLED) or not value:
         return False
     decimals = len(found[1]) if (found := re.search(r"[.,](\d+)\D*$", cell)) else 0
-    step, total = 10.0**-decimals / 2, run.sum()
-    if label is None:  # the sum must be one that no row of data could be
-        return bool(
-            abs(total) > 2 * np.abs(run).max()
-            and abs(values[row] - total) <= min(step, _ROUNDING * abs(total)) + 1e-9 * abs(total)
-        )
-    if abs(values[row] - total) <= _ROUNDING * abs(total) + min(step, abs(total) / 100):
-        return True
-    averaged = abs(values[row] - run.mean()) <= min(step, abs(run.mean()) / 100) + 1e-9
-    return bool(averaged or (values[row] == len(run) and "count" in label.lower()))
-
-
-def _is_alone(frame: pd.DataFrame, row: int, label: str) -> bool:
-    column = frame.iloc[:, frame.iloc[row].tolist().index(label)]
-    return bool((column == label).sum() == 1)
-
-
-def _judged(frame: pd.DataFrame, found: list[int], called: Array) -> tuple[Array, Array]:
-    """A label that mostly does not add up, such as the grade "Average", marks no total at all."""
-
-    def label(row: int) -> str:
-        return next((cell for cell in frame.iloc[row] if re.search(_CALLED, cell)), "")
-
-    if len(called) > _MOST_CALLED:
-        return np.setdiff1d(found, called).astype(int), called[:0]
-    labels = pd.Series({row: label(row) for row in called.tolist()}, dtype="str")
-    adds_up = pd.Series(labels.index.isin(found), labels.index).groupby(labels).transform("mean")
-    kept = np.setdiff1d(found, adds_up.index[adds_up <= 0.5]).astype(int)
-    sure = labels.str.fullmatch(_ONLY_CALLED.pattern, case=False) & labels.str.contains("(?i)total")
-    rare = labels.map(labels.value_counts()) <= max(1, len(frame) // 20)
-    return kept, np.setdiff1d(labels.index[sure & rare], kept).astype(int)
+    step, total, mean = 10.0**-decimals / 2, float(run.sum()), float(run.mean())
+    if not label:  # the sum must be one that no row of data could be
+        exact = abs(value - total) <= min(step, _ROUNDING * abs(total)) + 1e-9 * abs(total)
+        return bool(exact and abs(total) > 2 * np.abs(run).max())
+    summed = abs(value - total) <= _ROUNDING * abs(total) + min(step, abs(total) / 100)
+    averaged = abs(value - mean) <= min(step, abs(mean) / 100) + 1e-9
+    return bool(summed or averaged or (value == len(run) and "count" in label.lower()))

@@ -20,6 +20,7 @@ from eigenalign.notices import Notice
 
 BITS, _RADIUS = 2048, 2
 _CLIP = 4  # standard deviations
+_FAR = 30  # a last input puts an empty cell so far from every molecule
 _LEFT_OUT = (
     "qed",
     "Ipc",
@@ -82,15 +83,18 @@ class Molecule(Featuriser, kind="smiles"):
     def parts(self) -> list[Part]:
         return [
             Part("fingerprint", BITS, "counts"),
-            Part("descriptors", len(self.descriptors), "scaled"),
+            Part("descriptors", len(self.descriptors) + 1, "scaled"),
         ]
 
     def _standardised(self, values: Array) -> Array:
         """A descriptor that RDKit cannot give, or that of an empty cell, counts as the mean."""
-        scores = (values[:, BITS:] - self.centres) / self.spreads
-        known = np.isfinite(scores) & values[:, :BITS].any(axis=1, keepdims=True)
+        scores, empty = (
+            (values[:, BITS:] - self.centres) / self.spreads,
+            ~values[:, :BITS].any(axis=1),
+        )
+        known = np.isfinite(scores) & ~empty[:, None]
         values[:, BITS:] = np.where(known, scores, 0).clip(-_CLIP, _CLIP)
-        return values
+        return np.column_stack([values, _FAR * empty])
 
 
 def canonical(cells: Cells, name: str) -> list[str]:
@@ -99,8 +103,10 @@ def canonical(cells: Cells, name: str) -> list[str]:
     from rdkit import Chem, rdBase
 
     texts = cells.texts(name).tolist()
+    strict = Chem.SmilesParserParams()
+    strict.parseName = False  # or whatever follows a space would be dropped
     with rdBase.BlockLogs():
-        parsed = ((text, Chem.MolFromSmiles(text)) for text in set(texts))
+        parsed = ((text, Chem.MolFromSmiles(text, strict)) for text in set(texts) if text.isascii())
         spelled = {text: Chem.MolToSmiles(one) for text, one in parsed if one is not None}
     faulty = np.array([text not in spelled for text in texts])
     refuse_rows(cells, name, faulty, "is no SMILES that RDKit can read", "Correct or remove it.")

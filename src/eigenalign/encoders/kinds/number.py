@@ -1,7 +1,7 @@
 """A column of amounts."""
 
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from eigenalign.core.arrays import Array
 from eigenalign.core.rounding import is_constant
-from eigenalign.encoders.amounts import Notation, amounts, is_numeric
+from eigenalign.encoders.amounts import Amounts, Notation, amounts, is_numeric
 from eigenalign.encoders.cells import Cells
 from eigenalign.encoders.encoder import Encoder, about_cells
 from eigenalign.encoders.kinds.unused import Unused
@@ -24,6 +24,7 @@ IDENTIFIER = re.compile(
 _SHOWN_QUANTILES = np.linspace(0.02, 0.98, 17)
 _ROW_NUMBER = re.compile(r"index|idx|key|row|no\.?|nr\.?|#", re.IGNORECASE)
 _NINES = re.compile(r"-?9{2,}(\.9+)?|-?9{2,}[78]|-32768|-?32767|65535|-?1e\+(2\d|3\d)")
+_LEAST_CODE = 99
 _GAP, _FEWEST_VALUES = 3, 5  # a sentinel lies so many ranges away from so many other values
 
 
@@ -42,28 +43,31 @@ class Number(Encoder, kind="number"):
     def recognise(cls, cells: Cells, name: str, *, keep: bool) -> Encoder | None:
         if not is_numeric(cells, name):
             return None
-        values = amounts(cells, name).values
+        values = (found := amounts(cells, name)).values
         if not keep and _counts_rows(values, name, first=name == cells.frame.columns[0]):
             return Unused(name, "identifier")
         if unused := useless(name, values, single=cells.dtype(name) == np.float32):
             return unused
         sentinels = _sentinels(values) if cells.reading.missing is None else None
-        encoder = cls._learned(cells, name, sentinels)
-        return replace(encoder, remarks=[*encoder.remarks, *_about_codes(cells, name)])
+        found.notices.extend(_about_codes(cells, name, values))
+        return cls._learned(name, found, sentinels)
 
     @classmethod
     def stated(cls, cells: Cells, name: str) -> Encoder:
-        if np.isnan(amounts(cells, name).values).all():
+        if np.isnan((found := amounts(cells, name)).values).all():
             raise InputError(f"{name!r} holds no number. Correct {spelled('kind')}, or drop it.")
-        return cls._learned(cells, name, None)
+        return cls._learned(name, found, None)
 
     @classmethod
-    def _learned(cls, cells: Cells, name: str, sentinels: list[float] | None) -> Encoder:
-        values, limits, notation, notices = amounts(cells, name)
-        values[np.isin(values, sentinels or [])] = np.nan
-        notation = replace(notation, low=float(np.nanmin(values)), high=float(np.nanmax(values)))
+    def _learned(cls, name: str, found: Amounts, sentinels: list[float] | None) -> Encoder:
+        values, limits, notation, notices = found
+        if sentinels:
+            values[np.isin(values, sentinels)] = np.nan
+            notation = replace(
+                notation, low=float(np.nanmin(values)), high=float(np.nanmax(values))
+            )
         encoder = (cls if limits is None else Limited).of(name, values)
-        return replace(encoder, notation=asdict(notation), sentinels=sentinels, remarks=notices)
+        return replace(encoder, notation=dict(vars(notation)), sentinels=sentinels, remarks=notices)
 
     @classmethod
     def of(cls, name: str, values: Array) -> Self:
@@ -117,7 +121,9 @@ class Number(Encoder, kind="number"):
                 notices += about_cells(cells, name, absent & ~filled, "newly_empty", what)
         if self.sentinels is not None and self.notation:
             ends = self.notation["low"], self.notation["high"]
-            coded = np.isin(values, self.sentinels + _beyond(values, *ends))
+            if not (codes := self.sentinels + _beyond(values, *ends)):
+                return values, limits, notices
+            coded = np.isin(values, codes)
             how = spelled("kind", f"{name}=number")
             what = f"a code far from the rest, so taken as empty; {how} keeps it"
             notices += about_cells(cells, name, coded, "sentinel", what)
@@ -177,6 +183,8 @@ def useless(name: str, values: Array, *, single: bool = False) -> Unused | None:
 
 def _sentinels(values: Array) -> list[float]:
     """The values such as -9999 that lie far from all others."""
+    if np.nanmax(np.abs(values)) < _LEAST_CODE:
+        return []
     distinct = np.unique(values[~np.isnan(values)])
     ends = [one for one in (*distinct[:2], *distinct[-2:]) if _NINES.fullmatch(f"{one:.10g}")]
     rest = distinct[~np.isin(distinct, ends)]
@@ -184,12 +192,12 @@ def _sentinels(values: Array) -> list[float]:
 
 
 def _beyond(values: Array, low: float, high: float) -> list[float]:
-    far = np.unique(values[np.maximum(low - values, values - high) > _GAP * (high - low)])
-    return [one for one in far.tolist() if _NINES.fullmatch(f"{one:.10g}")]
+    far = set(values[np.maximum(low - values, values - high) > _GAP * (high - low)].tolist())
+    return [one for one in sorted(far) if _NINES.fullmatch(f"{one:.10g}")]
 
 
-def _about_codes(cells: Cells, name: str) -> list[Notice]:
-    if not cells.is_text(name) or not pc.any(pc.starts_with(cells.text(name), "0")).as_py():
+def _about_codes(cells: Cells, name: str, values: Array) -> list[Notice]:
+    if not cells.is_text(name) or np.nansum(values % 1):
         return []
     padded = pc.match_substring_regex(cells.text(name), r"^0\d\d+$").to_numpy(zero_copy_only=False)
     what = f"read as an amount. If it is a code, pass {spelled('kind', f'{name}=category')}"

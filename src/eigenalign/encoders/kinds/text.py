@@ -27,7 +27,9 @@ MOST_ANCHORS = 3000
 _JITTER = 1e-9
 _FEW_WORDS, _MANY_WORDS = 3.5, 7  # names have fewer than the one, and titles than the other
 _FEW_VALUES = 30  # so few distinct sentences are the answers on a form
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{2}")  # Thai, Japanese, Chinese
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff"  # Thai, Japanese, Chinese
+_UNSPACED_WORD = re.compile(f"[{_UNSPACED}]{{2}}")
+_TOKEN = rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|[!?]"
 _HASHES: dict[str, Any] = {"alternate_sign": False, "norm": None, "n_features": 2**22}
 
 
@@ -42,7 +44,7 @@ class Text(Featuriser, kind="text"):
         """Names and addresses are short, or mostly capitalised."""
         if len(set(texts)) <= min(_FEW_VALUES, len(texts) / 2):
             return False
-        pieces = (_UNSPACED.sub(r" \g<0> ", text[:1000]).split() for text in texts)
+        pieces = (_UNSPACED_WORD.sub(r" \g<0> ", text[:1000]).split() for text in texts)
         rows = [[piece for piece in row if piece[0].isalpha()] for row in pieces]
         length, words = mean(map(len, rows)), [word for row in rows for word in row]
         capitalised = sum(word[0].isupper() for word in words) > len(words) / 2
@@ -99,7 +101,7 @@ def _weighed(count: Callable[[list[str]], Any], terms: Array, tfidf: Any, texts:
 def _words(texts: list[str]) -> Any:
     from sklearn.feature_extraction.text import HashingVectorizer
 
-    words = HashingVectorizer(token_pattern=r"\w+|[!?]", ngram_range=(1, 2), **_HASHES)
+    words = HashingVectorizer(token_pattern=_TOKEN, ngram_range=(1, 2), **_HASHES)
     return words.transform(texts)
 
 
