@@ -1,4 +1,4 @@
-"""The data of the benchmarks. docs/performance.md says where each set comes from."""
+"""The data of the benchmarks. CONTRIBUTING.md says where each set comes from."""
 
 import gzip
 import os
@@ -25,7 +25,7 @@ _ROWS = 18_000
 
 def data_folder() -> Path:
     if "EIGENALIGN_DATA" not in os.environ:
-        sys.exit("Set EIGENALIGN_DATA to the folder that docs/performance.md describes.")
+        sys.exit("Set EIGENALIGN_DATA to the folder that CONTRIBUTING.md describes.")
     return Path(os.environ["EIGENALIGN_DATA"])
 
 
