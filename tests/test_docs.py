@@ -49,4 +49,6 @@ def test_the_manual_lists_every_notice():
     source = "".join(file.read_text() for file in ROOT.glob("src/**/*.py"))
     codes = set(re.findall(r'(?:code=|_note\(\s*)"(\w+)"', source))
     assert len(codes) > 20
-    assert {code for code in codes if f"`{code}`" not in (ROOT / "docs/studies.md").read_text()} == set()
+    assert {
+        code for code in codes if f"`{code}`" not in (ROOT / "docs/studies.md").read_text()
+    } == set()

@@ -258,6 +258,15 @@ def test_a_choice_about_labels_names_its_option(cells, flag):
     assert any(flag in notice["message"] for notice in column(cells * 3).notices)
 
 
+def test_the_rows_of_a_small_category_are_no_near_copies():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"d": [f"d{n % 40}" for n in range(120)], "x": rng.standard_normal(120)})
+    frame["y"] = frame.x + np.tile(3 * rng.standard_normal(40), 3)
+    assert "near_copies" not in codes(to_dataset(as_table(frame), Roles(["y"])))
+    rounded = pd.concat([frame, frame.round({"x": 1})], ignore_index=True)
+    assert "near_copies" in codes(to_dataset(as_table(rounded), Roles(["y"])))
+
+
 def test_a_kind_can_be_stated():
     assert encoder(["07", "01", "90"], kind=["x=Category"]).levels == ["01", "07", "90"]
     assert encoder(pd.Categorical([10, 30, 20])).levels == ["10", "20", "30"]
@@ -278,7 +287,7 @@ def test_a_kind_can_be_stated():
 
 
 def test_a_lone_column_of_distinct_words_is_refused():
-    with pytest.raises(InputError, match="'x' is identifier"):
+    with pytest.raises(InputError, match="'x' has no value twice"):
         KernelRidgeCV().fit(pd.DataFrame({"x": [f"w{n}" for n in range(40)]}), np.arange(40))
 
 
@@ -301,6 +310,7 @@ ROWS = ["a,1,10", "b,2,25", "a,4,30", "b,8,45", "a,3,50", "b,6,20"]
         ([*ROWS[:3], "Subtotal,7,65", *ROWS[3:], "b Total,17,115", "Grand total,24,180"], 6),
         ([*ROWS, "Total Lawn,5,35"], 7),
         ([*ROWS, "Total,5,35"], 7),
+        ([*ROWS, "Total Lawn,4,30"], 7),
         ([*ROWS, "Average,4,30", "Average,9,12"], 8),
         (["a,<1,10", "#1,2,3", *ROWS], 8),
     ],

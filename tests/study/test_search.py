@@ -10,12 +10,14 @@ from eigenalign.core.sample import Sample
 from eigenalign.data.dataset import Dataset
 from eigenalign.data.frames import encode_array
 from eigenalign.kernels.likelihood import penalised_loss
-from eigenalign.options import Search
+from eigenalign.options import Roles, Search
 from eigenalign.study.selection import select
 
 
 def best(x, y, *arguments, **options):
-    dataset = Dataset(Sample.of(x, y), encode_array(x)[0], np.arange(len(x)), ["y"])
+    dataset = Dataset(
+        Sample.of(x, y), encode_array(x, Roles(["y"])).schema, np.arange(len(x)), ["y"]
+    )
     return select(dataset, Search(*arguments, **options)).proposal.winner
 
 

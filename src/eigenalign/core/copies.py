@@ -56,6 +56,12 @@ def near_copies(features: Array, targets: Array, scaled: Array = False) -> Array
     # Copies with another row close by show no leap, but are as near as the other copies.
     last = leaps[copied].argmax(axis=1)
     inside, outside = distances[copied, last], distances[copied, last + 1]
+    # The rows of a small category show leaps too, but are no nearer than those of other ones.
+    graded = ((features > features.min(axis=0)) & (features < features.max(axis=0))).any(axis=0)
+    if not graded.all():
+        apart = _neighbours(np.hstack([inputs[:, graded], _standard(targets)]))[1]
+        if np.median(inside) > np.median(apart[copied, last + 1]) / 2:
+            return None
     reach = min(2 * np.quantile(inside, 0.9), np.median(outside) / 2)
     rows, ranks = np.nonzero(distances <= np.minimum(reach, distances[:, -1:] / 2))
     units = grouping.linked(rows, places[rows, ranks], count)

@@ -26,6 +26,7 @@ from eigenalign.data.store import (
     save_arrays,
 )
 from eigenalign.data.tables.table import Expected
+from eigenalign.encoders.kinds.category import Category
 from eigenalign.encoders.schema import Schema
 from eigenalign.errors import InputError
 from eigenalign.kernels.kernel import Kernel
@@ -124,7 +125,9 @@ class FittedModel:
         """What helps to find the table in a new file."""
         trained = self.record.get("reading", {})
         names = [column.name for column in self.schema.used]
-        return Expected(names, True, trained.get("separator"), trained.get("header") == 0)
+        categories = (column for column in self.schema.used if isinstance(column, Category))
+        labels = frozenset(level.casefold() for column in categories for level in column.levels)
+        return Expected(names, True, trained.get("separator"), trained.get("header") == 0, labels)
 
     def check_storable(self) -> None:
         """Refuse a model that holds code."""

@@ -56,6 +56,7 @@ class Schema:
         columns = [ready.get(name) or encoder(name) for name in names]
         if not any(column.width for column in columns):
             reasons = "".join(f" {c.name!r} is {c.description}." for c in columns[:5])
+            reasons = reasons.replace("is identifier", "has no value twice")
             raise InputError(
                 f"No column is left to predict from.{reasons} Add inputs that vary over more than "
                 f"one sample, check how the columns were split, or say what a column holds with "

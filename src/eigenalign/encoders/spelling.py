@@ -82,6 +82,12 @@ def amount(cell: str) -> Amount | None:
         cell = "-" + cell[1:-1].strip()
     if not (parts := _AMOUNT.fullmatch(cell)):
         return _length_of_time(cell)
+    if (
+        parts["after"]
+        and parts.end("digits") == parts.start("after")
+        and parts["digits"][-1] == "."
+    ):
+        return None  # a file's name, such as 12.png
     digits = re.sub(r"[^-+\d.,eE]", "", parts["digits"])
     sign = -1 if "-" in (parts["sign"], parts["later"], parts["end"]) else 1
     point = float(digits.replace(",", "")) if _WITH_POINT.fullmatch(digits) else math.nan

@@ -39,7 +39,7 @@ class Layout:
     ) -> None:
         # Between runs of spaces, an empty cell shifts its neighbours.
         self._reading, header, aligned = reading, reading.header, reading.separator == " "
-        rest = iter(records)
+        rest, self._known = iter(records), expected.labels
         self._head = head = cast(list[Record], list(islice(rest, head_length(reading))))
         if not head:
             raise InputError("The file has no rows. Check that it was saved.")
@@ -104,7 +104,11 @@ class Layout:
         if len(counter) > 2 and counter == [str(number) for number in range(len(counter))]:
             return first  # what pandas writes for unnamed columns
         if self._words(cells) or self._is_ruler(first):
-            how = "mixes words and numbers" if self._words(cells) else "counts as a header may"
+            how = (
+                "mixes words and numbers"
+                if self._words(cells)
+                else "runs like a header of years or bands"
+            )
             raise InputError(
                 f"Line {line} {how}. Pass --header {line} if it names the "
                 "columns, or --header 0 if it is data."
@@ -226,7 +230,7 @@ class Layout:
         end = len(table)
         while end > max(1, len(table) - _TAIL) and self._is_prose(table, end - 1):
             end -= 1
-        sums, doubtful = totals(table[:end], self._valued, self._reading)
+        sums, doubtful = totals(table[:end], self._valued, self._reading, self._known)
         if len(doubtful):
             what = "called a total, but no sum of the rows above, so kept as data"
             self._note("kept_total", lines[doubtful].tolist(), what)

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+import re
 import zipfile
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +16,7 @@ from eigenalign.errors import InputError
 from eigenalign.limits import IMAGE_SUFFIXES, MOST_CELLS, MOST_ROWS
 
 _MOST_TEXT_BYTES, _MOST_WORKBOOK_BYTES = 2 * 10**9, 5 * 10**8
+_LETTER = re.compile(rb"[A-DF-Za-df-z\x80-\xff]")
 FOLDER_TARGET = "class"
 STUDY_FILES = ("model.npz", "provenance.json", "report.html", "summary.json", "tables")
 WORK_FOLDER = ".eigenalign"
@@ -90,13 +92,15 @@ def _at_most(path: Path, count: int, limit: int, unit: str) -> None:
 
 def _text(path: Path) -> Survey:
     _at_most(path, path.stat().st_size, _MOST_TEXT_BYTES, "bytes")
-    rows, cells, size = 1, 0, 0
+    rows, cells, size, textual = 1, 0, 0, False
     with opened(path) as stream:
         for block in iter(partial(stream.read, 2**24), b""):
+            # Only the first rows are searched for molecules, text and images.
+            textual = textual or (not size and bool(_LETTER.search(block, block.find(b"\n") + 1)))
             _at_most(path, size := size + len(block), _MOST_TEXT_BYTES, "or more bytes unpacked")
             rows += block.count(b"\n") or block.count(b"\r")
             cells += max(map(block.count, b",;\t|")) or len(block.split())
-    return Survey(rows, rows + cells, size)
+    return Survey(rows, rows + cells, size, textual=textual)
 
 
 def _book(path: Path) -> Survey:

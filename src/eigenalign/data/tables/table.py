@@ -28,6 +28,8 @@ class Expected:
     separator: str | None = None
     headless: bool = False
     """How the training file was split, and whether the user said that it had no header."""
+    labels: frozenset[str] = frozenset()
+    """The categories of training, without their letter case."""
 
     def found_in(self, cells: Sequence[str]) -> int:
         """How many of the names a line holds. A number counts only among most of the others."""

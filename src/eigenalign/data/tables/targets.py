@@ -37,10 +37,8 @@ def labelled_rows(cells: Cells, targets: list[str], weight: str | None, task: st
     lacking = np.isnan(values).any(axis=1)
     if lacking.any():
         message = f"Left out {counted(lacking.sum(), 'row')} with an empty target."
-        if (
-            len(targets) == 1
-            and (worded := lacking & (cells.frame[targets[0]].fillna("") != "")).any()
-        ):
+        worded = cells.is_text(targets[0]) and lacking & (cells.frame[targets[0]].fillna("") != "")
+        if len(targets) == 1 and np.any(worded):
             message += f" If {cells.cite(targets[0], worded)} is a value, pass --missing ''."
         notices.append(Notice(code="empty_target", message=message))
     if not weights.all():

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -22,12 +23,16 @@ _FEWEST_UNCALLED = 5  # rows, for their sum to mark a total that no word announc
 _ROUNDING = 5e-4
 
 
-def totals(table: Any, valued: list[int], reading: Reading) -> tuple[list[int], list[int]]:
+def totals(
+    table: Any, valued: list[int], reading: Reading, known: Collection[str]
+) -> tuple[list[int], list[int]]:
     """The places of the totals, and of rows that are called one but do not add up.
 
-    `table` is Arrow's and holds text. Its columns `valued` hold numbers.
+    `table` is Arrow's and holds text. Its columns `valued` hold numbers. A label that a model has
+    `known` as a category marks no total.
     """
     labels, valued = _labels(table, valued), [at for at in valued if at < table.num_columns]
+    labels = {row: label for row, label in labels.items() if label.casefold() not in known}
     numbers = table.select(valued[-_COLUMNS:])
     nearby = _Numbers(numbers[max(0, len(table) - _NEARBY_ROWS) :], reading)
     last = range(max(0, len(table) - _LAST_ROWS), len(table))
@@ -89,28 +94,40 @@ class _Numbers:
         """Whether a row sums up all above it, or those since the last of the `earlier` totals."""
         above = np.delete(np.arange(row), earlier)
         runs = [above, above[above > earlier[-1]]] if earlier else [above]
-        matches = [
-            any(
-                _sums_up(values[row], values[run], text[row].as_py(), label)
+        found = [
+            {
+                _relation(values[row], values[run], text[row].as_py(), called=bool(label))
                 for values in (column.point, column.comma)
                 for run in runs
-            )
+            }
             for text, column in zip(self._texts, self._columns, strict=True)
             if column.numeric[row]
         ]
-        return bool(matches) and sum(matches) >= len(matches) / (2 if label else 1)
+        if not label:
+            return bool(found) and all("sum" in one for one in found)
+        word = (
+            "mean"
+            if re.search("(?i)average|mean", label)
+            else "count"
+            if "count" in label.lower()
+            else "sum"
+        )
+        explained = sum(bool(one & {word, "sum", "mean"}) for one in found)
+        return any(word in one for one in found) and 2 * explained >= len(found)
 
 
-def _sums_up(value: float, run: Array, cell: str, label: str | None) -> bool:
-    """With a `label`, a mean or a count will do. The `cell` shows how finely it was rounded."""
+def _relation(value: float, run: Array, cell: str, *, called: bool) -> str | None:
+    """Whether it is the run's sum, mean or count. The `cell` shows how finely it was rounded."""
     run = run[np.isfinite(run)]
-    if len(run) < (2 if label else _FEWEST_UNCALLED) or not value:
-        return False
+    if len(run) < (2 if called else _FEWEST_UNCALLED) or not value:
+        return None
     decimals = len(found[1]) if (found := re.search(r"[.,](\d+)\D*$", cell)) else 0
     step, total, mean = 10.0**-decimals / 2, float(run.sum()), float(run.mean())
-    if not label:  # the sum must be one that no row of data could be
+    if not called:  # the sum must be one that no row of data could be
         exact = abs(value - total) <= min(step, _ROUNDING * abs(total)) + 1e-9 * abs(total)
-        return bool(exact and abs(total) > 2 * np.abs(run).max())
-    summed = abs(value - total) <= _ROUNDING * abs(total) + min(step, abs(total) / 100)
-    averaged = abs(value - mean) <= min(step, abs(mean) / 100) + 1e-9
-    return bool(summed or averaged or (value == len(run) and "count" in label.lower()))
+        return "sum" if exact and abs(total) > 2 * np.abs(run).max() else None
+    if abs(value - total) <= _ROUNDING * abs(total) + min(step, abs(total) / 100):
+        return "sum"
+    if abs(value - mean) <= min(step, abs(mean) / 100) + 1e-9:
+        return "mean"
+    return "count" if value == len(run) else None
