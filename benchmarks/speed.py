@@ -37,6 +37,8 @@ import eigenalign as ea
 from eigenalign.core.arrays import Array, to_device, to_numpy
 from eigenalign.core.resampling import complement, training_sets
 from eigenalign.data.store import load_json
+from eigenalign.data.tables.roles import read_dataset
+from eigenalign.options import Reading, Roles
 
 Rows = Iterator[tuple[str, float, str]]
 """Who did the work, in how many seconds, and with what result."""
@@ -223,6 +225,25 @@ def study() -> Rows:
         yield _studied("Friedman 1", *make_friedman1(rows, 20, noise=1, random_state=seed))
 
 
+def reading() -> Rows:
+    """From a CSV file to its data set, beside pandas, which only splits and converts the cells."""
+    rng, count = np.random.default_rng(0), 1_000_000
+    wide = pd.DataFrame(rng.standard_normal((100, 5000)).round(4)).add_prefix("x")
+    long = pd.DataFrame(rng.standard_normal((count, 7)).round(5)).add_prefix("x")
+    mixed = long.assign(
+        x1=rng.choice(["oak", "elm", "ash"], count),
+        x2=pd.Timestamp("2020") + pd.to_timedelta(rng.integers(10**8, size=count), "s"),
+        x3=[f"id{row}" for row in range(count)],
+    )
+    priced = long.assign(x1=long.x1.map("${:.5f}".format))
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "table.csv")
+        for name, frame in {"wide": wide, "long": long, "mixed": mixed, "priced": priced}.items():
+            frame.to_csv(file, index=False)
+            seconds = timed(partial(read_dataset, file, Roles(["x0"]), Reading()))[0]
+            yield name, seconds, f"pandas {timed(partial(pd.read_csv, file))[0]:.1f} s"
+
+
 def million() -> Rows:
     """The same on a million rows: of a smooth target, and of one that needs local fits."""
     yield _studied("Friedman 1", *make_friedman1(1_000_000, 20, noise=1, random_state=0))
@@ -262,6 +283,7 @@ def main(names: list[str]) -> None:
         many_targets,
         fashion,
         low_rank,
+        reading,
         study,
         million,
         gpu,

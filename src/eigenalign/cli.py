@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that --help answers at once."""
 
+import io
 import logging
 import re
 import signal
@@ -19,6 +20,8 @@ from eigenalign.options import Reading, on_command_line
 def main(argv: Sequence[str] | None = None) -> int:
     """0 for success, 1 if compared results differ, 2 for input that cannot be used."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a user's text, in a locale without it
     try:
         if words[:1] == ["run"] and words[1:] not in (["-h"], ["--help"]):
             from eigenalign.pipeline.launch import run
