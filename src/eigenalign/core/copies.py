@@ -45,7 +45,7 @@ def near_copies(features: Array, targets: Array, scaled: Array = False) -> Array
     count = len(features)
     if count < 2 * _FEWEST_ORIGINALS:
         return None
-    inputs = np.where(scaled, features, _standard(features))
+    inputs: Array = np.where(scaled, features, _standard(features))
     places, distances = _neighbours(np.hstack([inputs, _standard(targets)]))
     leaps = distances[:, :-1] < _LEAP * distances[:, 1:]
     copied = leaps.any(axis=1)
@@ -59,7 +59,7 @@ def near_copies(features: Array, targets: Array, scaled: Array = False) -> Array
     # The rows of a small category show leaps too, but are no nearer than those of other ones.
     graded = ((features > features.min(axis=0)) & (features < features.max(axis=0))).any(axis=0)
     if not graded.all():
-        apart = _neighbours(np.hstack([inputs[:, graded], _standard(targets)]))[1]
+        _, apart = _neighbours(np.hstack([inputs[:, graded], _standard(targets)]))
         if np.median(inside) > np.median(apart[copied, last + 1]) / 2:
             return None
     reach = min(2 * np.quantile(inside, 0.9), np.median(outside) / 2)

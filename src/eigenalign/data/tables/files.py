@@ -5,12 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from eigenalign.data.archive import Archive
 from eigenalign.data.tables.arrow import json_table, parquet_table
+from eigenalign.data.tables.body import Body
 from eigenalign.data.tables.bulk import Stretch, text_pieces
 from eigenalign.data.tables.formats import JSON_LINES, PARQUET, WORKBOOKS, suffix_of
 from eigenalign.data.tables.layout import Layout, head_length
@@ -62,15 +64,17 @@ def _file(path: Path, reading: Reading, expected: Expected, most: int | None) ->
 
 
 def _laid_out(records: Iterable[Record | Stretch], reading: Reading, expected: Expected) -> Table:
-    layout = Layout(records, reading, expected)
-    frame, names = layout.frame, layout.names
+    rest = iter(records)  # its head holds no stretch
+    layout = Layout(cast(list[Record], [*islice(rest, head_length(reading))]), reading, expected)
+    body = Body(layout, rest, reading, expected.labels)
+    frame, names = body.frame, layout.names
     used = np.array([bool(name) for name in names or [""] * frame.shape[1]])
     used[~used] = [(frame[place] != "").any() for place in np.flatnonzero(~used)]
     if names is None:  # positions must keep their meaning, so only the margins go
         used = np.maximum.accumulate(used) & np.maximum.accumulate(used[::-1])[::-1]
     kept = names and [name for name, keep in zip(names, used, strict=True) if keep]
     frame = frame if used.all() else frame.loc[:, used]
-    return Table.of(frame, kept, reading=reading, notices=layout.notices)
+    return Table.of(frame, kept, reading=reading, notices=body.notices)
 
 
 def _workbook(path: Path, reading: Reading, expected: Expected) -> Table:
