@@ -73,6 +73,8 @@ def days(*texts):
         (pd.to_timedelta([60, 90, 30], "s").tolist(), [60, 90, 30]),
         ([datetime.time(1), datetime.time(0, 1, 5), datetime.time(2)], [3600, 65, 7200]),
         ([*"12345", "-9999", "-9999"], [1, 2, 3, 4, 5, NAN, NAN]),
+        ([*"12345", "-9999", "-8888"], [1, 2, 3, 4, 5, NAN, NAN]),
+        ([*"12345", "5a"], [1, 2, 3, 4, 5, NAN]),
         ([*"1234", "-9999"], [1, 2, 3, 4, -9999]),
         (["10", "250", "30", "400", "50", "999"], [10, 250, 30, 400, 50, 999]),
         ([*"12345678", *["ND"] * 9], [*range(1, 9), *[NAN] * 9]),
@@ -127,6 +129,24 @@ def test_what_is_not_used_plainly_has_a_notice(cells, kind, code):
     assert code in codes(column(cells))
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "1M 3M 6M 1Y",
+        "1d 1w 1m 1y",
+        "1s 2s 2p 3d 3s",
+        "720p 1080p 1080i 480p 360p 240p",
+        "50:50 60:40 70:30",
+        "1:10 1:20 1:40 1:50",
+        "1Fam 1Fam 1Fam 1Fam 1Fam 1Fam 1Fam 1Fam 1Fam Duplex",
+        "1st 2nd 3rd 4th",
+    ],
+)
+def test_codes_that_look_like_amounts_are_plain_categories(cells):
+    dataset = column(cells.split() * 4)
+    assert (dataset.schema.columns[-1].kind, dataset.notices) == ("category", [])
+
+
 @pytest.mark.parametrize("cells", [[1.6e-19, 3.2e-19, 4.8e-19], [1e9, 1e9 + 0.001, 1e9]])
 def test_small_real_differences_are_kept(cells):
     assert encoder(cells).kind == "number"
@@ -178,6 +198,8 @@ def test_dates(cells, reading, expected):
         (["5 kg", "9 kg", "6 kg"], ["7", "8KG"], [7, 8]),
         (["50 min", "90 min", "60 min"], ["2 h", "0:30:00"], [120, 30]),
         (["58:30", "59:10", "1:02:03"], ["57:00"], [3420]),
+        (["0:01:30", "0:02:30", "0:04:00"], ["01:30"], [90]),
+        (["0.5%", "10%", "40%"], ["0.5"], [50]),
         ([500, 900, 700], ["$800"], [800]),
         (["1.234,5", "2,5", "900"], ["3.000"], [3000]),
         ([*"23456"], ["-9999", "3"], [NAN, 3]),
@@ -199,6 +221,8 @@ def test_new_rows_are_read_as_training_was(trained, cells, expected):
         ([900, 2400, 1500], ["83.6 m2"]),
         (["5 kg", "9 kg", "6 kg"], ["7 lb"]),
         (["5 mW", "9 mW", "6 mW"], ["7 MW"]),
+        (["3 m", "6 m", "12 m"], ["6 s"]),
+        (["3 months", "1 year", "2 years"], ["6m"]),
         (["$5", "$9", "$6"], ["€7"]),
         (["0:05:00", "1:00:00", "0:06:00"], ["0.04"]),
     ],
@@ -308,6 +332,11 @@ ROWS = ["a,1,10", "b,2,25", "a,4,30", "b,8,45", "a,3,50", "b,6,20"]
         ([*ROWS, ",,180"], 6),
         ([*ROWS, "Total,24,180", "Mean,4,30"], 6),
         ([*ROWS[:3], "Subtotal,7,65", *ROWS[3:], "b Total,17,115", "Grand total,24,180"], 6),
+        ([ROWS[0], "a Total,1,10", *ROWS[1:], "b Total,23,170", "Grand Total,24,180"], 6),
+        (["a Total,7,65", *ROWS[:3], "b Total,17,115", *ROWS[3:]], 6),
+        ([*ROWS[:3], ",7,65", *ROWS[3:], ",17,115"], 6),
+        ([*ROWS, "Mean,4,30", "SD,2.61,15.2", "Min,1,10", "Max,8,50", "Median,3.5,27.5"], 6),
+        ([*ROWS, "Max,5,35", ",3,20"], 8),
         ([*ROWS, "Total Lawn,5,35"], 7),
         ([*ROWS, "Total,5,35"], 7),
         ([*ROWS, "Total Lawn,4,30"], 7),
@@ -330,7 +359,7 @@ def test_a_header_keeps_its_first_letter(header, target, first, tmp_path):
     assert load(file, target).targets == [first]
 
 
-@pytest.mark.parametrize("names", ["2019,2020,2021", "400,410,425,450,500,600,900"])
+@pytest.mark.parametrize("names", ["2019,2020", "5,10,15", "400,410,425,450,500,600,900"])
 def test_a_header_of_numbers_is_asked_about(names, tmp_path):
     values = np.random.default_rng(0).random((40, names.count(",") + 1)).round(2)
     values[:, 1] += 2

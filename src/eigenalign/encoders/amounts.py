@@ -1,6 +1,7 @@
 """Read a column as amounts in one unit. Nothing is guessed in silence."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -18,7 +19,8 @@ from eigenalign.options import spelled
 MOSTLY = 0.8
 """The share of a column's filled cells, or of its distinct ones, that decides its kind."""
 _MANY_VALUES = 8
-_MULTIPLIERS = ("k", "m", "b", "bn")
+_NEAR = 3  # a factor
+_MULTIPLIERS = ("k", "m", "M", "b", "bn")
 _IN_SECONDS = SECONDS | {CLOCK: 1, SHORT_CLOCK: 1}
 
 
@@ -30,8 +32,11 @@ class Notation:
     decimal: str | None = None
     separator: str | None = None
     """The file's. Another one may come with another decimal mark."""
-    minutes_first: bool = False
-    """Whether 12:30 is minutes and seconds."""
+    minutes_first: bool | None = None
+    """Whether 12:30 is minutes and seconds. None if no cell had that form."""
+    converted: Sequence[str] = ()
+    strays: Sequence[str] = ()
+    """The units that were brought to this one, and those of cells that were taken as empty."""
     low: float = 0.0
     high: float = 0.0
 
@@ -61,11 +66,28 @@ def is_numeric(cells: Cells, name: str, least: float = MOSTLY) -> bool:
         units = Counter(column.units[numeric])
         if len(_currencies(units)) < 2:
             numeric = numeric & np.isin(column.units, _alike(units))
+            if _are_codes(some, name, numeric, units):
+                return False
     if numeric.sum() >= least * max(filled.sum(), 1):
         return True
     places = some.distinct(name)[1]
     count, others = (len(np.unique(places[mask])) for mask in (numeric, filled & ~numeric))
     return count >= max(_MANY_VALUES, least * (count + others))
+
+
+def _are_codes(cells: Cells, name: str, alike: Array, units: Counter[str]) -> bool:
+    """Whether a few values with letters stand among others, as 720p by 1080i; or are ratios."""
+    texts, places = cells.distinct(name)
+    if len(kept := np.unique(places[alike])) >= 2 * _MANY_VALUES:
+        return False
+    if set(units) == {SHORT_CLOCK}:
+        pairs = [[int(part) for part in texts[place].split(":")] for place in kept]
+        return len(kept) < _MANY_VALUES and (
+            all(first == 1 for first, _ in pairs) or all(sum(pair) == 100 for pair in pairs)
+        )
+    unit = _alike(units)[0]
+    lettered = unit.isalpha() and not CURRENCY.fullmatch(unit)
+    return bool(lettered and (cells.filled(name) & ~alike).any())
 
 
 def amounts(cells: Cells, name: str, trained: Notation | None = None) -> Amounts:
@@ -134,6 +156,8 @@ def _alike(units: Counter[str]) -> list[str]:
     if units[""] > units[named[0]]:
         return [""]
     times = [unit for unit in named if unit in _IN_SECONDS]
+    if "m" in times and any(_IN_SECONDS[unit] > SECONDS["h"] for unit in times):
+        return named[:1]  # it may be months
     if named[0] in times and (len(times) > 1 or named[0] not in SECONDS):
         return times
     return named[:1] if named[0] in _MULTIPLIERS and units[""] > 1 else [named[0], ""]
@@ -158,8 +182,10 @@ class _Units:
             )
         unit, *others = alike = _alike(counts)
         self.values[~np.isin(self.units, alike)] = np.nan
+        notation = replace(notation, converted=alike, strays=sorted(set(counts) - set(alike)))
         if unit in _IN_SECONDS and others != [""] and (others or unit not in SECONDS):
-            return self._in_seconds(replace(notation, unit=CLOCK, minutes_first=self._is_raced()))
+            raced = self._is_raced(self.values[self._of(CLOCK)])
+            return self._in_seconds(replace(notation, unit=CLOCK, minutes_first=raced))
         if unit == "%":
             own = self.values[self._of(unit)]
             self._as_percent(self._of(""), own.min(), own.max())
@@ -168,9 +194,14 @@ class _Units:
         return replace(notation, unit=unit)
 
     def as_trained(self, trained: Notation) -> Notation:
+        self.values[np.isin(self.units, list(trained.strays))] = np.nan
         found = set(self.units[~np.isnan(self.values)]) - {trained.unit}
-        if trained.unit in _IN_SECONDS and found <= set(_IN_SECONDS) and found:
-            return self._in_seconds(trained)
+        doubtful = trained.unit == "m" or ("m" in found and "m" not in trained.converted)
+        if trained.unit in _IN_SECONDS and found and found <= set(_IN_SECONDS) and not doubtful:
+            if trained.minutes_first is not None:
+                return self._in_seconds(trained, quietly=True)
+            middle = (trained.low + trained.high) / 2 * _IN_SECONDS[trained.unit]
+            return self._in_seconds(replace(trained, minutes_first=self._is_raced([middle])))
         for unit in found:
             if {unit, trained.unit} == {"", "%"}:
                 self._as_percent(self._of(unit), trained.low, trained.high, written=unit == "%")
@@ -200,28 +231,26 @@ class _Units:
             return
         factor, middle = 0.01 if written else 100, float(np.median(self.values[where]))
         bare = max(abs(low), abs(high)) if written else np.abs(self.values[where]).max()
-        margin = (high - low) / 10
-        near = [low - margin <= middle * one <= high + margin for one in (1, factor)]
+        least, most = max(low, 0) / _NEAR, max(abs(low), abs(high)) * _NEAR
+        near = [least <= abs(middle) * one <= most for one in (1, factor)]
         fractions = near[1] if near[0] != near[1] else bare <= 1
         self.values[where] *= factor if fractions else 1
         self._note(where, f"read so that 40% is the same as {'0.4' if fractions else '40'}")
 
-    def _is_raced(self) -> bool:
-        """Whether 59:30 stands beside 1:02:03, as a stopwatch writes. A clock drops its seconds."""
-        short, full = self.values[self._of(SHORT_CLOCK)], self.values[self._of(CLOCK)]
-        if not (len(short) and len(full)):
+    def _is_raced(self, others: Array) -> bool | None:
+        """Whether cells such as 59:30 lie nearer the `others` as minutes and seconds."""
+        if not len(short := self.values[self._of(SHORT_CLOCK)]):
+            return None
+        if not len(others):
             return False
-        gaps = [
-            abs(np.log1p(np.median(np.abs(short)) / size) - np.log1p(np.median(np.abs(full))))
-            for size in (1, 60)
-        ]
-        return bool(gaps[1] < gaps[0])
+        own, typical = np.median(np.abs(short)), np.log1p(np.median(np.abs(others)))
+        return bool(abs(np.log1p(own / 60) - typical) < abs(np.log1p(own) - typical))
 
-    def _in_seconds(self, notation: Notation) -> Notation:
+    def _in_seconds(self, notation: Notation, *, quietly: bool = False) -> Notation:
         sizes = _IN_SECONDS | {SHORT_CLOCK: 1 / 60 if notation.minutes_first else 1}
         for unit in set(self.units) & set(sizes):
             self.values[self.units == unit] *= sizes[unit] / sizes[notation.unit]
-        parts = "minutes and seconds" if notation.minutes_first else "hours and minutes"
-        if notation.high == notation.low:  # it is being learned
-            self._note(self._of(SHORT_CLOCK), f"read as {parts}, and counted in seconds")
+        if not quietly:
+            parts = "minutes and seconds" if notation.minutes_first else "hours and minutes"
+            self._note(self._of(SHORT_CLOCK), f"read as {parts}")
         return notation

@@ -139,7 +139,7 @@ class Schema:
         """What was set aside, merged or guessed. Those among `guessed` have a guessed kind."""
         for reason in ("constant", "empty"):
             if names := [repr(c.name) for c in self.columns if c.description == reason]:
-                shown = ", ".join(names[:_NAMED]) + (", ..." if names[_NAMED:] else "")
+                shown = ", ".join(names[:_NAMED]) + (" and others" if names[_NAMED:] else "")
                 message = f"Set aside {counted(len(names), f'{reason} column')}: {shown}."
                 yield Notice(code="no_variation", message=message)
         for column in self.columns:

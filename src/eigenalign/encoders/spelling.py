@@ -47,7 +47,7 @@ _TIME = re.compile(
     re.IGNORECASE,
 )
 _PIECE = r"(\d+(?:\.\d+)?) ?([a-z]+)[ ,]*"
-_PIECES, _ISO_TIME = re.compile(f"(?:{_PIECE}){{2,}}"), re.compile(r"p(\d+d)?t?([\d.]+[hms])*")
+_PIECES, _ISO_TIME = re.compile(f"(?:{_PIECE}){{2,}}"), re.compile(r"p(\d+d)?(t([\d.]+[hms])+)?")
 
 YEAR_LAST = r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)[-/.](?:\d{4}|\d\d)(?:[ T,].*)?"
 MONTH = (
@@ -103,8 +103,8 @@ def amount(cell: str) -> Amount | None:
 
 
 def _unit(written: str) -> str:
-    """Letter case is ignored, but for the m of mW and the M of MW."""
-    exact = CURRENCY.fullmatch(written) or re.match("m[A-Z]", written)
+    """Letter case is ignored, but where it tells mW from MW, Mb from MB, and 6m from 6M."""
+    exact = CURRENCY.fullmatch(written) or re.fullmatch("m[A-Z].*|[KMGT]b|[DHMSWY]", written)
     return written if exact else written.lower()
 
 
@@ -127,6 +127,8 @@ def _length_of_time(cell: str) -> Amount | None:
     if not (_PIECES.fullmatch(lower) or (cell[:1] == "P" and _ISO_TIME.fullmatch(lower))):
         return None
     pieces = re.findall(_PIECE, lower.replace("dt", "d"))
+    if "m" in (units := {unit for _, unit in pieces}) and not units & {"h", "s"} and cell[0] != "P":
+        return None  # beside years or days, it may be months
     if not pieces or any(unit not in SECONDS for _, unit in pieces):
         return None
     seconds = sum(float(count) * SECONDS[unit] for count, unit in pieces)

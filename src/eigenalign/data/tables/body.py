@@ -37,6 +37,10 @@ class Body:
         self._skipped, self._short = list(layout.skipped), list[int]()
         self.notices: list[Notice] = []
         self.frame = self._frame(chain(layout.rows, rest))
+        if layout.width == 1:  # where an empty cell looks like an empty line
+            lines = self.frame.index
+            gaps = np.setdiff1d(np.arange(lines[0], lines[-1]), [*lines, *self._skipped])
+            self._note("skipped_lines", gaps.tolist(), "empty, and so no row")
         if layout.names is None or layout.names[-1]:
             what = "shorter than the rest, with the last cells left empty"
             self._note("short_rows", self._short, what)

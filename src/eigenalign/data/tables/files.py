@@ -1,21 +1,22 @@
 """Open a user's file, or a folder of images, as a `Table`."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from eigenalign.data.archive import Archive
-from eigenalign.data.tables.arrow import json_table, parquet_table
 from eigenalign.data.tables.body import Body
 from eigenalign.data.tables.bulk import Stretch, text_pieces
 from eigenalign.data.tables.formats import JSON_LINES, PARQUET, WORKBOOKS, suffix_of
 from eigenalign.data.tables.layout import Layout, head_length
+from eigenalign.data.tables.parquet import parquet_table
 from eigenalign.data.tables.records import (
     Record,
     sheet_records,
@@ -49,7 +50,7 @@ def _file(path: Path, reading: Reading, expected: Expected, most: int | None) ->
     if suffix in PARQUET:
         return parquet_table(path, reading, most)
     if suffix in JSON_LINES:
-        return json_table(path, reading)
+        return _json_lines(path, reading, most)
     if suffix in WORKBOOKS:
         return _workbook(path, reading, expected)
     separator = reading.separator or sniff_separator(text_lines(path, reading.encoding), expected)
@@ -93,6 +94,21 @@ def _workbook(path: Path, reading: Reading, expected: Expected) -> Table:
     if len(sheets) > 1:
         table.notices.append(Notice(code="sheet", message=f"Read the sheet {candidates[0]!r}."))
     return table
+
+
+def _json_lines(path: Path, reading: Reading, most: int | None) -> Table:
+    """Numbers stay as they were written, so that a long id keeps its digits."""
+    rows: dict[int, dict[str, Any]] = {}
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+    for line, text in islice(enumerate(text_lines(path, reading.encoding), 1), most):
+        try:
+            rows |= {line: {**decoder.decode(text)}} if text.strip() else {}
+        except (ValueError, TypeError):
+            raise InputError(f"Line {line} is no JSON object. Put one on each line.") from None
+    if not any(rows.values()):
+        raise InputError("The file has no rows. Check that it was saved.")
+    frame = pd.DataFrame(list(rows.values()), index=list(rows))
+    return Table.of(frame, list(frame), reading=replace(reading, decimal=reading.decimal or "."))
 
 
 def _folder(path: Path, reading: Reading) -> Table:

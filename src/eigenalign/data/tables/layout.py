@@ -13,7 +13,7 @@ from eigenalign.encoders.spelling import amount, is_value, is_word
 from eigenalign.errors import InputError
 from eigenalign.options import Reading
 
-_HEAD = 200
+_HEAD, _YEARS = 200, range(1800, 2101)
 _RISING, _EVENLY_RISING = 7, 3  # so many numbers in a line seldom do that by chance
 
 
@@ -98,11 +98,15 @@ class Layout:
     def _is_ruler(self, place: int) -> bool:
         """Whether a line's numbers run like years or wavelengths, as those below it do not."""
         rows = [cells for _, cells in self._head[place : place + 30]]
-        steps = [np.diff([found.point for c in row[:500] if (found := amount(c))]) for row in rows]
+        values = [[found.point for c in row[:500] if (found := amount(c))] for row in rows]
+        steps = [np.diff(row) for row in values]
         rising = [len(one) > 0 and ((one > 0).all() or (one < 0).all()) for one in steps]
         even = [
             rises and np.allclose(one, one[0]) for one, rises in zip(steps, rising, strict=True)
         ]
+        years = len(values[0]) > 1 and all(value in _YEARS for value in values[0]) and rising[0]
+        if years and not any(_YEARS[0] / 2 < v < 2 * _YEARS[-1] for row in values[1:] for v in row):
+            return True
         return any(
             runs[0] and len(steps[0]) + 1 >= least and sum(runs[1:]) < max(1, len(runs) / 20)
             for runs, least in ((even, _EVENLY_RISING), (rising, _RISING))

@@ -58,14 +58,16 @@ def write_table(out: Path, frame: pd.DataFrame) -> None:
 
 
 def _typed(frame: pd.DataFrame) -> pd.DataFrame:
-    """Text becomes numbers where no digit or leading zero is lost by it."""
+    """Text becomes numbers where no digit is lost by it, nor the difference of 1.1 from 1.10."""
     typed = frame.copy()
     for name in [name for name in frame.columns if frame[name].dtype == "str"]:
         if (
             frame[name].str.fullmatch(_PLAIN_NUMBER).all()
             and (frame[name].str.len() <= _SHEET_DIGITS).all()
         ):
-            typed[name] = pd.to_numeric(frame[name].mask(frame[name] == ""))
+            texts = frame[name].mask(frame[name] == "")
+            numbers = pd.to_numeric(texts)
+            typed[name] = numbers if numbers.nunique() == texts.nunique() else frame[name]
     return typed
 
 

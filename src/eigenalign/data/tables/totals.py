@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,23 @@ from eigenalign.encoders.cells import Cells
 from eigenalign.encoders.written import written
 from eigenalign.options import Reading
 
-_WORDS = r"(?:(?:grand|sub)[ -]?)?totals?|sum|average|mean|count"
-_CALLED = rf"(?i)^\W*(?:{_WORDS})\b|\b(?:sub)?total\W*$"
-_ONLY_CALLED = re.compile(rf"\W*(?:{_WORDS})\W*", re.IGNORECASE)
+_SUM = r"(?:(?:grand|sub)[ -]?)?totals?|sum"
+_STATISTICS: dict[str, Callable[[Array], Any]] = {
+    _SUM: np.sum,
+    "average|mean|avg": np.mean,
+    "count": len,
+    "median": np.median,
+    "min(?:imum)?": np.min,
+    "max(?:imum)?": np.max,
+    r"sd|std|st\.? ?dev|standard deviation": lambda run: np.std(run, ddof=min(1, len(run) - 1)),
+}
+_WORDS = "|".join(_STATISTICS)
+_CALLED = rf"(?i)^\W*(?:(?:{_SUM}|average|mean)\b|(?:{_WORDS})\W*$)|\b(?:sub)?total\W*$"
+_BARE_TOTAL = re.compile(rf"\W*(?:{_SUM})\W*", re.IGNORECASE)
 _COLUMNS, _LAST_ROWS, _NEARBY_ROWS = 12, 4, 200
-_MOST_CALLED = 2000  # more rows than this have such a word as an ordinary label
-_FEWEST_UNCALLED = 5  # rows, for their sum to mark a total that no word announces
+_CHECKED_CELLS = 10**7  # in one column; each suspect costs a pass over it
+_SELDOM = 0.4  # of the rows; a commoner blank label is an ordinary one
+_FEWEST_UNCALLED = 5  # numbers, for their sums to mark a total that no word announces
 _ROUNDING = 5e-4
 
 
@@ -31,46 +42,49 @@ def totals(
     `table` is Arrow's and holds text. Its columns `valued` hold numbers. A label that a model has
     `known` as a category marks no total.
     """
-    labels, valued = _labels(table, valued), [at for at in valued if at < table.num_columns]
-    labels = {row: label for row, label in labels.items() if label.casefold() not in known}
-    numbers = table.select(valued[-_COLUMNS:])
+    valued = [place for place in valued if place < table.num_columns]
+    worded = [place for place in range(table.num_columns) if place not in valued]
+    labels = _labels(table.select(sorted({0, *worded[:_COLUMNS]})), known)
+    numbers, last = table.select(valued[-_COLUMNS:]), range(len(table))[-_LAST_ROWS:]
     nearby = _Numbers(numbers[max(0, len(table) - _NEARBY_ROWS) :], reading)
-    last = range(max(0, len(table) - _LAST_ROWS), len(table))
-    suspects = sorted({*labels, *(row for row in last if nearby.towers(row - len(table)))})
-    if not suspects:
+    uncalled = [row for row in last if table.num_columns > 1 and nearby.towers(row - len(table))]
+    blank: Array = (
+        np.flatnonzero(pc.equal(table.column(worded[0]), "").to_numpy()) if worded else []
+    )
+    uncalled += list(blank) if len(blank) < _SELDOM * len(table) else []
+    most = _CHECKED_CELLS // len(table) + _LAST_ROWS
+    if not (suspects := sorted({*list(labels)[-most:], *map(int, uncalled[:most])})):
         return [], []
+
     whole, counts, found = _Numbers(numbers, reading), Counter(labels.values()), list[int]()
     for row in suspects:
-        label = labels.get(row)
-        bare = label and row in last and counts[label] == 1 and _ONLY_CALLED.fullmatch(label)
+        label = labels.get(row, "")
+        bare = row in last and counts[label] == 1 and _BARE_TOTAL.fullmatch(label)
         sparse = bare and any(not column[row].as_py() for column in table.columns)
-        if sparse or whole.adds_up(row, found, label):
+        following = next((other for other in labels if other > row), len(table))
+        if sparse or whole.adds_up(row, _runs(row, found, following, label), label):
             found.append(row)
     # A label that mostly does not add up, such as the grade "Average", marks no total at all.
     sums = Counter(labels.get(row) for row in found)
-    found = [
-        row for row in found if row not in labels or 2 * sums[labels[row]] > counts[labels[row]]
-    ]
-    doubtful = [
-        row
-        for row, label in sorted(labels.items())
-        if row not in found
-        and "total" in label.lower()
-        and _ONLY_CALLED.fullmatch(label)
-        and counts[label] <= max(1, len(table) // 20)
-    ]
-    return found, doubtful
+    found = [r for r in found if r not in labels or 2 * sums[labels[r]] > counts[labels[r]]]
+    rare = (row for row, label in labels.items() if counts[label] <= max(1, len(table) // 20))
+    return found, [row for row in rare if row not in found and _BARE_TOTAL.fullmatch(labels[row])]
 
 
-def _labels(table: Any, valued: list[int]) -> dict[int, str]:
-    """Each row that has a word for a total, and that cell."""
-    worded = [place for place in range(table.num_columns) if not place or place not in valued]
+def _labels(table: Any, known: Collection[str]) -> dict[int, str]:
+    """Each row that has a word for a total, and that cell; in the rows' order."""
     labels: dict[int, str] = {}
-    for column in table.select(worded[:_COLUMNS]).columns:
+    for column in table.columns:
         rows = np.flatnonzero(pc.match_substring_regex(column, _CALLED).to_numpy())
-        if len(rows) <= _MOST_CALLED:
-            labels = dict(zip(rows.tolist(), column.take(rows).to_pylist(), strict=True)) | labels
-    return labels
+        labels = dict(zip(rows.tolist(), column.take(rows).to_pylist(), strict=True)) | labels
+    return {row: labels[row] for row in sorted(labels) if labels[row].casefold() not in known}
+
+
+def _runs(row: int, earlier: list[int], following: int, label: str) -> list[Array]:
+    """What a row may sum up: all above it, those since the last total, or, as in a pivot, below."""
+    above = np.delete(np.arange(row), earlier)
+    runs = [above, above[above > earlier[-1]]] if earlier else [above]
+    return [*runs, np.arange(row + 1, following)] if "total" in label.lower() else runs
 
 
 class _Numbers:
@@ -84,50 +98,38 @@ class _Numbers:
 
     def towers(self, row: int) -> bool:
         """Whether a row's numbers, counted from the end, all lie far beyond those just above."""
-        columns = [np.fmax(one.point, one.comma) for one in self._columns if one.numeric[row]]
-        above = [np.nanmedian(np.append(np.abs(one[:row]), 0)) for one in columns]
-        return all(
-            [abs(one[row]) > 2 * size for one, size in zip(columns, above, strict=True)] or [False]
-        )
+        columns = [np.abs(np.fmax(c.point, c.comma)) for c in self._columns if c.numeric[row]]
+        tall = [sizes[row] > 2 * np.nanmedian(np.append(sizes[:row], 0)) for sizes in columns]
+        return bool(tall) and all(tall)
 
-    def adds_up(self, row: int, earlier: list[int], label: str | None) -> bool:
-        """Whether a row sums up all above it, or those since the last of the `earlier` totals."""
-        above = np.delete(np.arange(row), earlier)
-        runs = [above, above[above > earlier[-1]]] if earlier else [above]
-        found = [
-            {
-                _relation(values[row], values[run], text[row].as_py(), called=bool(label))
-                for values in (column.point, column.comma)
-                for run in runs
-            }
-            for text, column in zip(self._texts, self._columns, strict=True)
-            if column.numeric[row]
-        ]
-        if not label:
-            return bool(found) and all("sum" in one for one in found)
-        word = (
-            "mean"
-            if re.search("(?i)average|mean", label)
-            else "count"
-            if "count" in label.lower()
-            else "sum"
-        )
-        explained = sum(bool(one & {word, "sum", "mean"}) for one in found)
-        return any(word in one for one in found) and 2 * explained >= len(found)
+    def adds_up(self, row: int, runs: list[Array], label: str) -> bool:
+        """Under a label, one number must be what it says, and half must be that or a mean."""
+        places = [place for place, column in enumerate(self._columns) if column.numeric[row]]
+        words = [one for one in _STATISTICS if re.search(rf"(?i)\b(?:{one})\b", label)]
+        statistic = _STATISTICS[words[0]] if words else np.sum
+        for run in runs:
+            named = [
+                self._gives(place, row, run, statistic, loosely=bool(label)) for place in places
+            ]
+            if not label:
+                if all(named) and len(run) > 1 and len(run) * len(places) >= _FEWEST_UNCALLED:
+                    return True
+            elif any(named) and (len(run) > 1 or (all(named) and statistic is np.sum)):
+                means = (self._gives(place, row, run, np.mean, loosely=True) for place in places)
+                if 2 * sum(map(max, named, means)) >= len(places):
+                    return True
+        return False
 
-
-def _relation(value: float, run: Array, cell: str, *, called: bool) -> str | None:
-    """Whether it is the run's sum, mean or count. The `cell` shows how finely it was rounded."""
-    run = run[np.isfinite(run)]
-    if len(run) < (2 if called else _FEWEST_UNCALLED) or not value:
-        return None
-    decimals = len(found[1]) if (found := re.search(r"[.,](\d+)\D*$", cell)) else 0
-    step, total, mean = 10.0**-decimals / 2, float(run.sum()), float(run.mean())
-    if not called:  # the sum must be one that no row of data could be
-        exact = abs(value - total) <= min(step, _ROUNDING * abs(total)) + 1e-9 * abs(total)
-        return "sum" if exact and abs(total) > 2 * np.abs(run).max() else None
-    if abs(value - total) <= _ROUNDING * abs(total) + min(step, abs(total) / 100):
-        return "sum"
-    if abs(value - mean) <= min(step, abs(mean) / 100) + 1e-9:
-        return "mean"
-    return "count" if value == len(run) else None
+    def _gives(
+        self, place: int, row: int, run: Array, statistic: Callable[[Array], Any], *, loosely: bool
+    ) -> bool:
+        """The cell shows how finely it was rounded. `loosely`, the run may be rounded too."""
+        fraction = re.search(r"[.,](\d+)\D*$", self._texts[place][row].as_py())
+        step = 10.0 ** -len(fraction[1] if fraction else "") / 2
+        for values in (self._columns[place].point, self._columns[place].comma):
+            if len(some := values[run][np.isfinite(values[run])]) and values[row]:
+                size = abs(expected := float(statistic(some)))
+                allowed = min(step, size / 20) + _ROUNDING * size if loosely else 1e-9 * size
+                if abs(values[row] - expected) <= allowed:
+                    return True
+        return False

@@ -1,5 +1,6 @@
 """A column of labels. It takes any column that no other kind has taken."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -18,6 +19,7 @@ from eigenalign.options import spelled
 _MOST_LEVELS, _SHOWN_LEVELS = 60, 10
 _FEW_VALUES, _COUNTLESS = 30, 10_000
 _FEWEST_AMOUNTS = 4  # distinct ones; fewer among words are codes
+_CODE = re.compile(r"\d+(st|nd|rd|th|[A-Za-jl-z]|:\d\d)|[\d.]+[A-Z][a-z]{2,}")
 _UNSEEN = -1
 
 
@@ -115,7 +117,9 @@ class Category(Encoder, kind="category"):
 def _about_amounts(cells: Cells, name: str) -> list[Notice]:
     """A notice if much of the column reads as amounts."""
     some = cells.surveyed(name)
-    numeric, places = written(some, name).numeric, some.distinct(name)[1]
+    texts, places = some.distinct(name)
+    coded = np.array([bool(_CODE.fullmatch(text)) for text in texts])[places]
+    numeric = written(some, name).numeric & ~coded
     if len(np.unique(places[numeric])) < max(_FEWEST_AMOUNTS, places.max() / 3):
         return []
     message = (

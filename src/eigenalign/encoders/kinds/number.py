@@ -23,7 +23,9 @@ IDENTIFIER = re.compile(
 )
 _SHOWN_QUANTILES = np.linspace(0.02, 0.98, 17)
 _ROW_NUMBER = re.compile(r"index|idx|key|row|no\.?|nr\.?|#", re.IGNORECASE)
-_NINES = re.compile(r"-?9{2,}(\.9+)?|-?9{2,}[78]|-32768|-?32767|65535|-?1e\+(2\d|3\d)")
+_NINES = re.compile(
+    r"-?9{2,}(\.9+)?|-?9{2,}[78]|-?7{3,}|-?8{3,}|-32768|-?32767|65535|-?1e\+(2\d|3\d)"
+)
 _LEAST_CODE = 99
 _GAP, _FEWEST_VALUES = 3, 5  # a sentinel lies so many ranges away from so many other values
 
@@ -186,7 +188,7 @@ def _sentinels(values: Array) -> list[float]:
     if np.nanmax(np.abs(values)) < _LEAST_CODE:
         return []
     distinct = np.unique(values[~np.isnan(values)])
-    ends = [one for one in (*distinct[:2], *distinct[-2:]) if _NINES.fullmatch(f"{one:.10g}")]
+    ends = [one for one in {*distinct[:3], *distinct[-3:]} if _NINES.fullmatch(f"{one:.10g}")]
     rest = distinct[~np.isin(distinct, ends)]
     return _beyond(np.array(ends), rest[0], rest[-1]) if len(rest) >= _FEWEST_VALUES else []
 

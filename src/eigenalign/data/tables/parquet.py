@@ -1,4 +1,4 @@
-"""Parquet and JSON lines, which Arrow reads."""
+"""A Parquet file's columns, in types that keep their values."""
 
 from pathlib import Path
 from typing import Any
@@ -6,12 +6,9 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from eigenalign.data.tables.formats import opened
 from eigenalign.data.tables.table import Table
 from eigenalign.errors import InputError
 from eigenalign.options import Reading
-
-_LONGEST_LINE = 2**27
 
 
 def parquet_table(path: Path, reading: Reading, most: int | None) -> Table:
@@ -23,21 +20,6 @@ def parquet_table(path: Path, reading: Reading, most: int | None) -> Table:
         arrow = next(file.iter_batches(most)) if most else file.read()
     except (ValueError, OSError) as error:
         raise InputError(f"Cannot read {path.name} ({error}). Save it again.") from None
-    return _table(arrow, reading)
-
-
-def json_table(path: Path, reading: Reading) -> Table:
-    import pyarrow.json
-
-    try:
-        with opened(path) as stream:
-            arrow = pyarrow.json.read_json(
-                stream, pyarrow.json.ReadOptions(block_size=_LONGEST_LINE)
-            )
-    except ValueError as error:
-        raise InputError(
-            f"Cannot read {path.name} ({error}). Give each line one object, and each key one type."
-        ) from None
     return _table(arrow, reading)
 
 
