@@ -64,6 +64,18 @@ def test_profiles_are_found_from_any_folder(flags, tmp_path, monkeypatch):
     assert Path(command[command.index("--workflow-profile") + 1]).is_relative_to(ROOT / "profiles")
 
 
+@pytest.mark.parametrize("folder", ["a folder", "it's", "$(false)", "a;b"])
+@pytest.mark.parametrize("given", ["p", "p/config.yaml"])
+def test_a_shell_finds_a_profiles_script(folder, given, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (profile := tmp_path / folder / "p").mkdir(parents=True)
+    (profile / "config.yaml").touch()
+    (profile / "status.sh").write_text("echo running")
+    command = snakemake_command(["--profile", str(tmp_path / folder / given)])
+    found = command[command.index("--profile") + 1].removesuffix("/config.yaml")
+    assert subprocess.check_output(f"sh {found}/status.sh", shell=True) == b"running\n"
+
+
 def planned(config):
     jobs = Plan(paper_targets(config)["figure7"], config.cache, lambda _: {}, submitting=False)
     return jobs, {rule: [wildcard] for rule, wildcard in jobs.steps}

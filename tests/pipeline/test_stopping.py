@@ -22,19 +22,29 @@ def study(tmp_path):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_ends_snakemake_and_its_jobs(study, number, tmp_path):
+    lock = tmp_path / "s/.eigenalign/lock"
     with psutil.Popen([*EIGENALIGN, *study], stderr=subprocess.PIPE, text=True) as process:
         assert process.stderr.readline() == "reading the table\n"
         family = process.children(recursive=True)
+        assert is_held(lock)
         process.send_signal(number)
         assert process.wait(60) == (-number if number == signal.SIGKILL else 128 + number)
         assert "Traceback" not in process.stderr.read()
-    deadline = time.monotonic() + 20
-    while any(map(is_alive, family)) and time.monotonic() < deadline:
+    deadline = time.monotonic() + 20  # a killed process lets go of its files a little later
+    while (is_held(lock) or any(map(is_alive, family))) and time.monotonic() < deadline:
         time.sleep(0.05)
     assert len(family) >= 2
     assert not any(map(is_alive, family))
-    with (tmp_path / "s/.eigenalign/lock").open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    assert not is_held(lock)
+
+
+def is_held(lock):
+    with lock.open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
 def is_alive(process):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from eigenalign.errors import InputError
 from eigenalign.pipeline.locations import WORKFLOW
 
 _OWN_PROFILE = "profiles/default/config.yaml"
+_SPECIAL = re.compile(r"[^\w@%+=:,./-]")  # to a shell
 
 
 def snakemake_command(arguments: Sequence[str]) -> list[str]:
@@ -20,13 +22,16 @@ def snakemake_command(arguments: Sequence[str]) -> list[str]:
     words = [part for one in arguments for part in _split(one)]
     for place, word in enumerate(words[1:], 1):
         # A profile's scripts are found from its path, after Snakemake has changed its folder.
-        if words[place - 1] == "--profile" and Path(word).exists():
-            words[place] = str(Path(word).absolute())
+        if words[place - 1] == "--profile" and (given := Path(word).absolute()).exists():
+            words[place] = str(
+                _plain(given) if given.is_dir() else _plain(given.parent) / given.name
+            )
     if "--workflow-profile" not in words:  # or any folder called "default" would take its place
         ours, theirs = WORKFLOW / _OWN_PROFILE, Path(_OWN_PROFILE).absolute()
         added = ["--profile", str(theirs)] if theirs.is_file() and not theirs.samefile(ours) else []
         words = [*added, "--workflow-profile", str(ours), *words]
-    return [_interpreter(), "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *words]
+    snakemake = [str(_interpreter()), "-m", "snakemake"]
+    return [*snakemake, "--snakefile", str(WORKFLOW / "Snakefile"), *words]
 
 
 def _split(argument: str) -> list[str]:
@@ -54,14 +59,23 @@ def init(folder: Path) -> list[Path]:
     return written
 
 
-def _interpreter() -> str:
-    """This Python, by a path without spaces: Snakemake does not quote it when it starts a job."""
-    if " " not in sys.executable:
-        return sys.executable
-    name = hashlib.sha256(os.fsencode(sys.prefix)).hexdigest()[:16]
+def _interpreter() -> Path:
+    if not _SPECIAL.search(sys.executable):
+        return Path(sys.executable)
+    return _plain(Path(sys.prefix)) / Path(sys.executable).relative_to(sys.prefix)
+
+
+def _plain(path: Path) -> Path:
+    """The `path`, or a link to it that needs no quotes.
+
+    Snakemake gives its Python and a profile's scripts to a shell without any.
+    """
+    if not _SPECIAL.search(str(path)):
+        return path
+    name = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
     home = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "eigenalign")
-    link = (Path(tempfile.mkdtemp()) if " " in str(home) else home) / name
+    link = (Path(tempfile.mkdtemp()) if _SPECIAL.search(str(home)) else home) / name
     link.parent.mkdir(parents=True, exist_ok=True)
     if not link.is_symlink():
-        link.symlink_to(sys.prefix)
-    return str(link / Path(sys.executable).relative_to(sys.prefix))
+        link.symlink_to(path)
+    return link
