@@ -15,6 +15,12 @@ if [ -z "$state" ] &&
     *) state=UNANSWERED ;;
   esac
 fi
+# Slurm would let a job wait for ever that no node of its partition can hold.
+if [ "$state" = PENDING ] &&
+  [ "$(squeue --noheader --format=%r --jobs="$job" 2>/dev/null)" = PartitionConfig ]; then
+  echo "Error: job $job asks for more than its partition has. Lower the profile's cores." >&2
+  scancel "$job" && state=CANCELLED
+fi
 case $(echo "$state" | tail -n 1) in
   COMPLETED) echo success ;;
   "" | BOOT_FAIL | CANCELLED* | DEADLINE | FAILED | NODE_FAIL | OUT_OF_MEMORY | PREEMPTED | TIMEOUT)

@@ -32,6 +32,20 @@ def test_a_real_slurm_gives_the_local_tables(fresh, reference, profile):
     assert compare(fresh.folder, reference.folder, 1e-9) == (2, [])
 
 
+def test_a_job_that_no_node_can_hold_stops_a_study(tmp_path):
+    if "EIGENALIGN_SLURM" not in os.environ:
+        pytest.skip("EIGENALIGN_SLURM does not lead to a Slurm cluster")
+    init(folder := tmp_path / "my work")
+    (folder / "t.csv").write_text("x,y\n" + "".join(f"{n % 7},{n}\n" for n in range(40)))
+    command = [*shlex.split(os.environ["EIGENALIGN_SLURM"]), *EIGENALIGN, "study", "t.csv"]
+    command += ["--target", "y", "--out", "s", "--", "--profile", "profiles/cluster-generic"]
+    command += ["--retries", "0", "--cores", "999", "--set-threads", "read_table=999"]
+    command += POLLING["cluster-generic"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
+    assert done.returncode
+    assert "more than its partition has. Lower the profile's cores." in done.stderr
+
+
 @pytest.mark.parametrize(
     ("squeue", "sacct", "expected"),
     [

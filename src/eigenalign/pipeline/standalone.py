@@ -59,6 +59,8 @@ def study_in_folder(flags: dict[str, Any], out: Path, snakemake_flags: Sequence[
         if {"-n", "--dry-run", "--dryrun"}.intersection(snakemake_flags):
             subprocess.run(command, check=False)
             return False
+        if remote:
+            print("waiting for the scheduler to start the first job", file=sys.stderr)
         _follow(command, work, lock, _SECONDS_TO_CANCEL if remote else _SECONDS_TO_STOP)
         _check_place(out)
         (work / _PUBLISHED).touch()
@@ -124,9 +126,8 @@ def _cause(log: str) -> str:
     if not starts:
         return lines[-1][:300] if lines else ""
     line, *later = lines[starts[0] : starts[0] + 3]
-    return " ".join([line, *later] if line.endswith(":") else [line]).rpartition(": error: ")[2][
-        :300
-    ]
+    said = " ".join([line, *later] if line.endswith(":") else [line])
+    return re.sub("^Error: |.*: error: ", "", said)[:300]
 
 
 def _publish(results: Path, out: Path) -> None:
