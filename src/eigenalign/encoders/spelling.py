@@ -34,6 +34,7 @@ CURRENCY = re.compile(
     "[A-Z]{0,2}[$€£¥₹₩₽₺₪฿₫₴₦₱]|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|SEK|NOK|DKK|PLN|BRL|MXN|ZAR"
 )
 _GAP = "[ '\N{RIGHT SINGLE QUOTATION MARK}]"
+_GAPS = re.compile(_GAP)
 _AMOUNT = re.compile(
     rf"'?(?P<limit>[<>≤≥]=?)? *(?P<sign>[-+]?)(?P<before>{CURRENCY.pattern}|%)? *(?P<later>[-+]?)"
     rf"(?P<digits>[.,]?\d(?:[\d.,]|{_GAP}(?=\d{{3}}(?!\d)))*{_EXPONENT})(?P<end>[-+]?) *"
@@ -88,7 +89,7 @@ def amount(cell: str) -> Amount | None:
         and parts["digits"][-1] == "."
     ):
         return None  # a file's name, such as 12.png
-    digits = re.sub(r"[^-+\d.,eE]", "", parts["digits"])
+    digits = _GAPS.sub("", parts["digits"])
     sign = -1 if "-" in (parts["sign"], parts["later"], parts["end"]) else 1
     point = float(digits.replace(",", "")) if _WITH_POINT.fullmatch(digits) else math.nan
     comma = math.nan
@@ -102,6 +103,7 @@ def amount(cell: str) -> Amount | None:
     return Amount(sign * point, sign * comma, unit, side)
 
 
+@lru_cache(256)
 def _unit(written: str) -> str:
     """Letter case is ignored, but where it tells mW from MW, Mb from MB, and 6m from 6M."""
     exact = CURRENCY.fullmatch(written) or re.fullmatch("m[A-Z].*|[KMGT]b|[DHMSWY]", written)
