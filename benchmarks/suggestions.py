@@ -76,21 +76,42 @@ def main() -> None:
     publish("suggestions_summary", pd.DataFrame([summary]))
 
 
+def _recombined(smiles: Any) -> list[str]:
+    """Many new molecules, each made of two halves of the given ones."""
+    from rdkit import Chem, rdBase
+    from rdkit.Chem import BRICS
+
+    pieces = set()
+    for whole in (Chem.MolFromSmiles(text) for text in smiles if "." not in text):
+        for ends, _ in BRICS.FindBRICSBonds(whole):
+            bond = whole.GetBondBetweenAtoms(*ends).GetIdx()
+            cut = Chem.FragmentOnBonds(whole, [bond], dummyLabels=[(1, 1)])
+            pieces.update(Chem.MolToSmiles(cut).replace("[1*]", "[*:1]").split("."))
+    halves = [one for one in map(Chem.MolFromSmiles, sorted(pieces)) if 6 <= one.GetNumAtoms() < 23]
+    rng, made = np.random.default_rng(0), {}
+    with rdBase.BlockLogs():
+        while len(made) < _MANY:
+            first, second = rng.integers(len(halves), size=2)
+            text = Chem.MolToSmiles(Chem.molzip(halves[first], halves[second]))
+            if Chem.MolFromSmiles(text):
+                made[text] = None
+    return list(made)
+
+
 def many_candidates() -> None:
     """The whole command on 100,000 candidates, for a model of 2000 rows."""
     x, y = make_friedman1(2000 + _MANY, 20, noise=1, random_state=0)
     numbers = pd.DataFrame(x).add_prefix("x").round(6)
-    molecules = molecule_table("lipophilicity")
-    # Any two molecules side by side make another, of twice the size.
-    small = molecule_table("freesolv").smiles
-    pairs = pd.DataFrame({"smiles": [f"{a}.{b}" for a, b in product(small[:317], small[317:633])]})
+    drugs, esol = molecule_table("lipophilicity"), molecule_table("ESOL")
+    library = pd.DataFrame({"smiles": _recombined(drugs.smiles[2000:])})
     reviews = pd.read_parquet(data_folder() / "suite/review_polarity.parquet").text
     lines = reviews.str.split("\n").explode().drop_duplicates().to_frame()
     sentences = pd.DataFrame({"text": np.append(lines.text, lines.text + " again")[:_MANY]})
     cases = {
         "20 numbers": (numbers[:2000], y[:2000], numbers[2000:]),
         "sentences": (lines[-2000:], lines.text[-2000:].str.count("e"), sentences),
-        "molecules": (molecules[["smiles"]][:2000], molecules.target[:2000], pairs[:_MANY]),
+        "lipophilicity": (drugs[["smiles"]][:2000], drugs.target[:2000], library),
+        "ESOL": (esol[["smiles"]], esol.target, library),
     }
     found = []
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
@@ -98,8 +119,12 @@ def many_candidates() -> None:
         for name, (known, target, candidates) in cases.items():
             KernelRidgeCV().fit(known, target).save(model)
             candidates.to_csv(file, index=False)
-            for goal in ("error", "max"):
-                command = ["eigenalign", "suggest", model, file, "--goal", goal, "--out", out]
-                seconds, peak = watched([sys.executable, "-m", *command])
-                found.append((name, goal, seconds, peak / 1e9))
-    publish("many_candidates", pd.DataFrame(found, columns=["inputs", "goal", "seconds", "GB"]))
+            goal, picks = "min" if name == "ESOL" else "max", set()
+            for flags in ["error", goal] + [f"{goal} --exact"] * (candidates is library):
+                command = ["eigenalign", "suggest", model, file, "--out", out, "--goal"]
+                seconds, peak = watched([sys.executable, "-m", *command, *flags.split()])
+                earlier, picks = picks, set((picked := pd.read_csv(out)).row)
+                shared = len(earlier & picks) if "--exact" in flags else None
+                found.append((name, flags, seconds, peak / 1e9, picked.prediction.mean(), shared))
+    columns = ["inputs", "goal", "seconds", "GB", "mean prediction", "also picked by screening"]
+    publish("many_candidates", pd.DataFrame(found, columns=columns))

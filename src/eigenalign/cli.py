@@ -87,10 +87,11 @@ def _predict(study: Path, file: Path, out: Path, coverage: float, **reading: Any
 
 
 def _suggest(study: Path, file: Path, out: Path, **flags: Any) -> int:
+    from eigenalign.study.next_rows import Wish
     from eigenalign.suggestion import suggest
 
-    wishes = {name: flags.pop(name) for name in ("rows", "goal", "target", "seed")}
-    rows, notices = suggest(study, file, out, Reading(**flags), **wishes)
+    wish = Wish(*(flags.pop(name) for name in ("rows", "goal", "target", "seed", "exact")))
+    rows, notices = suggest(study, file, out, Reading(**flags), wish)
     _say([f"Note: {notice['message']}" for notice in notices])
     print(f"Wrote {counted(rows, 'row')} to {out}, best first")
     return 0

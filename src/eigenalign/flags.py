@@ -68,6 +68,9 @@ def _suggest(suggest: ArgumentParser) -> None:
     add("--goal", choices=("error", "max", "min"), default="error", help=goals)
     add("--target", default=None, metavar="NAME", help="for max or min: which target or class")
     add("--seed", type=int, default=0, metavar="N", help="fixes the draw among many rows (0)")
+    add(
+        "--exact", action="store_true", default=False, help="for max or min: screen no molecule out"
+    )
 
 
 def _study(study: ArgumentParser) -> None:

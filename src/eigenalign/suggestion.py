@@ -17,26 +17,18 @@ from eigenalign.study import next_rows
 
 
 def suggest(
-    source: Path,
-    file: Path,
-    out: Path,
-    reading: Reading,
-    *,
-    rows: int,
-    goal: str,
-    target: str | None,
-    seed: int,
+    source: Path, file: Path, out: Path, reading: Reading, wish: next_rows.Wish
 ) -> tuple[int, list[Notice]]:
     """Write the picks with their predictions, best first. Returns how many, and any notices."""
     model, table = opened(source, file, out, reading)
-    place, notices = next_rows.check(model, rows, goal, target), list[Notice]()
+    next_rows.check(model, wish)
+    notices: list[Notice] = []
     candidates = _unlabelled(table, model, notices)
-    candidates = candidates[next_rows.surveyed(len(candidates), goal, seed)]
-    batches = model.schema.batches(table.cells[candidates], inputs(table, model), notices)
-    picks = candidates[next_rows.picks(model, batches, rows, goal, place)]
+    cells, names = table.cells[candidates], inputs(table, model)
+    picks = candidates[next_rows.among_cells(model, cells, names, wish, notices)]
     if not len(picks):
         raise InputError("Every candidate has the inputs of a training row. Offer other rows.")
-    if len(picks) < rows:
+    if len(picks) < wish.rows:
         message = (
             f"Found only {counted(len(picks), 'row')} unlike each other and the training rows."
         )

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from eigenalign.data.frames import as_table
 from eigenalign.data.tables.roles import to_dataset
 from eigenalign.encoders.kinds.molecule import BITS, Molecule, scaffolds
 from eigenalign.options import Roles
+from eigenalign.study import screening
 
 Chem = pytest.importorskip("rdkit.Chem", reason="the molecules extra is not installed")
 pytestmark = pytest.mark.filterwarnings("ignore:Read 'structure'")
@@ -111,3 +114,36 @@ def test_freesolv_by_scaffold(real_data):
     known, new = frame[frame.part == "train"], frame[frame.part == "test"]
     model = KernelRidgeCV().fit(known[["structure"]], known.target, groups="scaffold")
     assert np.sqrt(np.mean((model.predict(new[["structure"]]) - new.target) ** 2)) < 1.55
+
+
+@pytest.fixture(scope="module")
+def oxygen():
+    frame = table()
+    with pytest.warns(UserWarning, match="Read 'structure'"):
+        return KernelRidgeCV("rbf").fit(frame[["structure"]], frame.y)
+
+
+@pytest.fixture
+def library(monkeypatch):
+    """384 different molecules, some given twice. A screen predicts 130."""
+    monkeypatch.setattr(screening, "MOST_UNSCREENED", 383)
+    monkeypatch.setattr(screening, "ROUNDS", (50, 40, 40))
+    smiles = [head + one for head in ("OC", "NC", "FC", "OCOC", "CCC", "SC") for one in SMILES]
+    return pd.DataFrame({"structure": smiles[:20] + smiles})
+
+
+@pytest.mark.parametrize("goal", ["max", "min"])
+def test_a_screen_picks_what_predicting_every_molecule_does(oxygen, library, goal, monkeypatch):
+    exact = oxygen.suggest(library, 5, goal, exact=True)
+    with pytest.warns(UserWarning, match="Screened 384 molecules .* predicted 130"):
+        screened = oxygen.suggest(library, 5, goal)
+    assert len(set(screened) & set(exact)) >= 4
+    monkeypatch.setattr(screening, "MOST_UNSCREENED", 384)
+    with warnings.catch_warnings(action="error"):
+        assert oxygen.suggest(library, 5, goal).tolist() == exact.tolist()
+
+
+def test_a_screen_names_an_unreadable_molecule(oxygen, library):
+    library.loc[300, "structure"] = "C1CC("
+    with pytest.raises(InputError, match=r"'C1CC\(' in column 'structure', row 30\d"):
+        oxygen.suggest(library, 5, "max")

@@ -73,17 +73,24 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
         features = self._features(X)
         return self._completed().unfamiliar(features)
 
-    def suggest(self, X: Any, rows: int = 20, goal: str = "error", target: Any = None) -> Array:
+    def suggest(
+        self, X: Any, rows: int = 20, goal: str = "error", target: Any = None, exact: bool = False
+    ) -> Array:
         """The positions of the rows of X that are most worth measuring next, best first.
 
         The `goal` "error" picks a varied batch that should lower the error most. "max" and "min"
         pick the most promising rows; `target` says for which target or class, if there are several.
+        Where there are over 10,000 molecules, they screen them first, unless `exact` is set.
         """
-        features, model = self._features(X), self._completed()
-        place = next_rows.check(model, rows, goal, target)
+        candidates, model = self._rows(X), self._completed()
         seed = arguments.as_options(self.get_params(deep=False))["seed"]
-        places = next_rows.surveyed(len(features), goal, seed)
-        return places[next_rows.picks(model, [features[places]], rows, goal, place)]
+        next_rows.check(model, wish := next_rows.Wish(rows, goal, target, seed, exact))
+        if not isinstance(candidates, inputs.Columns):
+            return next_rows.among_features(model, candidates, wish)
+        cells, names, notices = candidates
+        picks = next_rows.among_cells(model, cells, names, wish, notices)
+        inputs.warn(notices)
+        return picks
 
     @property
     def feature_importances_(self) -> Array:
@@ -193,6 +200,13 @@ class KernelEstimator(arguments.Arguments, BaseEstimator):  # type: ignore[misc]
 
     def _features(self, X: Any) -> Array:
         """The features of new rows."""
+        if not isinstance(rows := self._rows(X), inputs.Columns):
+            return rows
+        encoded = self._model.schema.encode(rows.cells, rows.names)
+        inputs.warn(rows.notices + encoded.notices)
+        return encoded.features
+
+    def _rows(self, X: Any) -> inputs.Columns | Array:
         check_is_fitted(self)
         given = {name: getattr(self, name) for name in ("decimal", "dates", "century", "missing")}
         reading = self._model.reading(Reading(**given))

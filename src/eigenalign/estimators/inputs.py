@@ -4,7 +4,7 @@ import sys
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,15 @@ from eigenalign.notices import Notice
 from eigenalign.options import Reading
 
 
+class Columns(NamedTuple):
+    """Rows that are yet to be encoded."""
+
+    cells: Cells
+    names: list[str]
+    """What the model's inputs are called in the cells."""
+    notices: list[Notice]
+
+
 def numbers(estimator: Any, X: Any, *, reset: bool) -> Array:
     """X as a dense array of finite numbers. A fit, with `reset`, gets a copy of its own."""
     try:
@@ -34,8 +43,8 @@ def numbers(estimator: Any, X: Any, *, reset: bool) -> Array:
         raise InputError(f"X holds text ({error}). Give text as a column of a DataFrame.") from None
 
 
-def as_in_training(estimator: Any, X: Any, model: FittedModel, reading: Reading) -> Array:
-    """The features of rows that must have the columns of the fit, in their order."""
+def as_in_training(estimator: Any, X: Any, model: FittedModel, reading: Reading) -> Columns | Array:
+    """Rows that must have the columns of the fit, in their order."""
     if not model.header:
         return numbers(estimator, X, reset=False)
     if isinstance(X, pd.DataFrame):
@@ -43,20 +52,20 @@ def as_in_training(estimator: Any, X: Any, model: FittedModel, reading: Reading)
         _check_names(as_table(X).names, model.header, unnamed=_is_unnamed(X))
     else:
         X = pd.DataFrame(numbers(estimator, X, reset=False))
-    return _encoded(Table.of(X, model.header), model, reading)
+    return _columns(Table.of(X, model.header), model, reading)
 
 
-def by_name(X: Any, model: FittedModel, reading: Reading) -> Array:
-    """The features of rows that have the model's columns among others, as in a file."""
+def by_name(X: Any, model: FittedModel, reading: Reading) -> Columns | Array:
+    """Rows that have the model's columns among others, as in a file."""
     if isinstance(X, pd.DataFrame):
         table = as_table(X)
         if not _is_unnamed(X) or all(table.matches([c.name for c in model.schema.used])):
-            return _encoded(table, model, reading)
+            return _columns(table, model, reading)
     else:
         X = check_array(dense(X), dtype=np.float64, input_name="X")
         if X.shape[1] == len(model.schema.columns) and not model.header:
             return X
-    return _encoded(Table.of(pd.DataFrame(X), None), model, reading)
+    return _columns(Table.of(pd.DataFrame(X), None), model, reading)
 
 
 def times(X: Any, time: Any, reading: Reading, count: int, rows: Array) -> Times | None:
@@ -84,10 +93,8 @@ def warn(notices: Iterable[Notice]) -> None:
         warnings.warn(notice["message"], stacklevel=level)
 
 
-def _encoded(table: Table, model: FittedModel, reading: Reading) -> Array:
-    encoded = model.schema.encode(Cells(table.frame, reading), inputs(table, model))
-    warn(table.notices + encoded.notices)
-    return encoded.features
+def _columns(table: Table, model: FittedModel, reading: Reading) -> Columns:
+    return Columns(Cells(table.frame, reading), inputs(table, model), table.notices)
 
 
 def dense(X: Any) -> Any:

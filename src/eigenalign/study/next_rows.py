@@ -1,6 +1,8 @@
 """Which unlabelled rows a fitted model would have measured next."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +11,10 @@ from eigenalign.core.arrays import Array
 from eigenalign.core.familiarity import Familiarity
 from eigenalign.core.streams import Stream
 from eigenalign.data.model import FittedModel
+from eigenalign.encoders.cells import Cells
 from eigenalign.errors import InputError
+from eigenalign.notices import Notice
+from eigenalign.study import screening
 
 GOALS = ("error", "max", "min")
 MOST_PICKS = 1000
@@ -20,19 +25,54 @@ _AXES, _SAME = 6, 1e-4  # rows are the same if they lie so close along so many r
 _STRANGE = 0.05  # no label is spent for the sake of this share of the rows, the least familiar
 
 
-def check(model: FittedModel, count: int, goal: str, target: str | None) -> int:
-    """Refuse what cannot be done. Returns the place of the target or the class for the `goal`."""
-    if not (isinstance(count, int | np.integer) and 1 <= count <= MOST_PICKS):
-        raise InputError(f"Ask for 1 to {MOST_PICKS:,} rows, not {count!r}.")
-    if goal not in GOALS:
-        raise InputError(f"The goal must be one of {', '.join(GOALS)}, not {goal!r}.")
+@dataclass(frozen=True)
+class Wish:
+    """How many rows to pick, and to what end."""
+
+    rows: int
+    goal: str
+    target: str | None
+    seed: int
+    exact: bool
+    """Whether max and min predict every molecule, however many there are."""
+
+
+def among_cells(
+    model: FittedModel, cells: Cells, names: Sequence[str], wish: Wish, notices: list[Notice]
+) -> Array:
+    """The places of the picks, best first. `names` are those of the model's inputs in `cells`."""
+    promise, schema = partial(_promise, model, wish), model.schema
+    if wish.goal != "error" and not wish.exact and screening.is_due(schema, cells, names[0]):
+        places, features = screening.screened(schema, cells, names[0], promise, wish.seed, notices)
+        return places[_picks(model, [features], wish)]
+    places = _surveyed(len(cells), wish)
+    return places[_picks(model, schema.batches(cells[places], names, notices), wish)]
+
+
+def among_features(model: FittedModel, features: Array, wish: Wish) -> Array:
+    """The places of the picks, best first."""
+    places = _surveyed(len(features), wish)
+    return places[_picks(model, [features[places]], wish)]
+
+
+def check(model: FittedModel, wish: Wish) -> None:
+    """Refuse what cannot be done."""
+    if not (isinstance(wish.rows, int | np.integer) and 1 <= wish.rows <= MOST_PICKS):
+        raise InputError(f"Ask for 1 to {MOST_PICKS:,} rows, not {wish.rows!r}.")
+    if wish.goal not in GOALS:
+        raise InputError(f"The goal must be one of {', '.join(GOALS)}, not {wish.goal!r}.")
     if not model.kernel.takes_features:
         raise InputError(
             "A precomputed kernel does not say how alike two candidates are, so no batch can be "
             "picked. Fit on the inputs themselves."
         )
     _familiarity(model)
-    names = model.classes or model.targets
+    _place(model, wish)
+
+
+def _place(model: FittedModel, wish: Wish) -> int:
+    """That of the target or the class which the goal is about."""
+    names, goal, target = model.classes or model.targets, wish.goal, wish.target
     if target is None and (goal == "error" or len(names) == 1):
         return 0
     if goal == "error":
@@ -44,24 +84,24 @@ def check(model: FittedModel, count: int, goal: str, target: str | None) -> int:
     return names.index(str(target))
 
 
-def surveyed(count: int, goal: str, seed: int) -> Array:
+def _surveyed(count: int, wish: Wish) -> Array:
     """The sorted places of the candidates that need encoding.
 
     To lower the error, a random draw will do: the best picks stand for many rows like them.
     """
-    order = Stream.CANDIDATES.generator(seed).permutation(count)
-    return np.sort(order[:SHORTLIST] if goal == "error" else order)
+    order = Stream.CANDIDATES.generator(wish.seed).permutation(count)
+    return np.sort(order[:SHORTLIST] if wish.goal == "error" else order)
 
 
-def picks(model: FittedModel, batches: Iterable[Array], count: int, goal: str, place: int) -> Array:
-    """Up to `count` places among the rows of the `batches`, best first, and no two the same."""
-    familiarity, kernel = _familiarity(model), model.kernel
-    places, features, means = _shortlist(model, batches, goal, place)
+def _picks(model: FittedModel, batches: Iterable[Array], wish: Wish) -> Array:
+    """Places among the rows of the `batches`, best first, and no two the same."""
+    familiarity, place = _familiarity(model), _place(model, wish)
+    places, features, means = _shortlist(model, batches, wish)
     if not len(places):
         return places
-    covariance, ridge = familiarity.covariance(kernel, features), float(familiarity.ridge)
-    doubts, count = np.sqrt(np.diagonal(covariance).clip(0) + ridge), min(count, len(places))
-    if goal != "error":
+    covariance, ridge = familiarity.covariance(model.kernel, features), float(familiarity.ridge)
+    doubts, count = np.sqrt(np.diagonal(covariance).clip(0) + ridge), min(wish.rows, len(places))
+    if wish.goal != "error":
         sizes = _spreads(model, features, place) / doubts
         return places[acquisition.most_promising(covariance, ridge, means, sizes, count)]
     weights = 1.0 * (doubts <= np.quantile(doubts, 1 - _STRANGE, method="higher"))
@@ -77,7 +117,7 @@ def _familiarity(model: FittedModel) -> Familiarity:
 
 
 def _shortlist(
-    model: FittedModel, batches: Iterable[Array], goal: str, place: int
+    model: FittedModel, batches: Iterable[Array], wish: Wish
 ) -> tuple[Array, Array, Array]:
     """The places, features and signed predictions of the best distinct rows that are not known."""
     known, seen, start = _Known(model), np.empty(0, np.uint64), 0
@@ -88,7 +128,7 @@ def _shortlist(
         fresh = fresh[~known.holds(batch[fresh])]
         if len(fresh):
             places, features = np.append(places, start + fresh), np.vstack([features, batch[fresh]])
-            means = np.append(means, _promise(model, batch[fresh], goal, place))
+            means = np.append(means, _promise(model, wish, batch[fresh]))
             best = np.sort(np.argsort(-means, kind="stable")[:SHORTLIST])
             places, features, means = places[best], features[best], means[best]
         start += len(batch)
@@ -116,11 +156,11 @@ class _Known:
         return np.isfinite(self._tree.query(points, distance_upper_bound=_SAME)[0])
 
 
-def _promise(model: FittedModel, features: Array, goal: str, place: int) -> Array:
-    if goal == "error":
+def _promise(model: FittedModel, wish: Wish, features: Array) -> Array:
+    if wish.goal == "error":
         return np.zeros(len(features))
     values = model.probabilities(features) if model.classes else model.scores(features)
-    return values[:, place] * (1 if goal == "max" else -1)
+    return values[:, _place(model, wish)] * (1 if wish.goal == "max" else -1)
 
 
 def _spreads(model: FittedModel, features: Array, place: int) -> Array:

@@ -1,7 +1,9 @@
 """A column of SMILES: Morgan counts and descriptors, from RDKit."""
 
+import logging
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -10,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenalign.core.arrays import Array, available_threads
+from eigenalign.core.arrays import Array, available_threads, slices
 from eigenalign.encoders.cells import Cells
 from eigenalign.encoders.encoder import Part
 from eigenalign.encoders.featuriser import Featurised, Featuriser, each_distinct, refuse_rows
@@ -18,13 +20,13 @@ from eigenalign.errors import InputError
 from eigenalign.extras import require
 from eigenalign.notices import Notice
 
+_log = logging.getLogger(__name__)
 BITS, _RADIUS = 2048, 2
+_BATCH = 1000
 _CLIP = 4  # standard deviations
 _FAR = 30  # a last input puts an empty cell so far from every molecule
-_LEFT_OUT = (
-    "qed",
-    "Ipc",
-)  # a quarter of the time for a blend of the others; and one that overflows
+# The first takes a quarter of the time for a blend of the others, and the second overflows.
+_LEFT_OUT = ("qed", "Ipc")
 _FEW_MOLECULES = 200  # fewer are done before a second process has started
 _ATOM = r"\[[^\s\]]+\]|Br|Cl|[BCNOPSFIbcnops*]"
 _SMILES = re.compile(rf"(?:{_ATOM})(?:{_ATOM}|[-=#$:/\\().%\d])*")
@@ -103,14 +105,22 @@ def canonical(cells: Cells, name: str) -> list[str]:
     from rdkit import Chem, rdBase
 
     texts = cells.texts(name).tolist()
-    strict = Chem.SmilesParserParams()
-    strict.parseName = False  # or whatever follows a space would be dropped
     with rdBase.BlockLogs():
-        parsed = ((text, Chem.MolFromSmiles(text, strict)) for text in set(texts) if text.isascii())
+        parsed = ((text, _parsed(text)) for text in set(texts))
         spelled = {text: Chem.MolToSmiles(one) for text, one in parsed if one is not None}
-    faulty = np.array([text not in spelled for text in texts])
-    refuse_rows(cells, name, faulty, "is no SMILES that RDKit can read", "Correct or remove it.")
+    _refuse_unreadable(cells, name, [text in spelled for text in texts])
     return [spelled[text] for text in texts]
+
+
+def fingerprints(cells: Cells, name: str) -> Any:
+    """The Morgan counts alone, as a sparse matrix. An unreadable molecule is refused."""
+    require("molecules", f"Reading the molecules in {name!r}")
+    from scipy.sparse import vstack
+
+    _log.info("taking the fingerprints of %s molecules", f"{len(cells):,}")
+    counts, readable = zip(*_in_parallel(_count, cells.texts(name).tolist()), strict=True)
+    _refuse_unreadable(cells, name, np.concatenate(readable))
+    return vstack(counts)
 
 
 def scaffolds(cells: Cells, name: str) -> list[str]:
@@ -138,30 +148,66 @@ def scaffolds(cells: Cells, name: str) -> list[str]:
 
 def _measured(cells: Cells, name: str, descriptors: list[str]) -> tuple[Array, list[Notice]]:
     cells = cells.with_texts(name, canonical(cells, name))
-    measure, width = partial(_in_parallel, descriptors=descriptors), BITS + len(descriptors)
-    return each_distinct(cells, name, measure, width, doing="measuring the molecules", batch=1000)
+    width = BITS + len(descriptors)
+
+    def measure(smiles: list[str]) -> Array:
+        return np.vstack(_in_parallel(partial(_measure, descriptors=descriptors), smiles))
+
+    return each_distinct(cells, name, measure, width, doing="measuring the molecules", batch=_BATCH)
 
 
-def _in_parallel(smiles: list[str], descriptors: list[str]) -> Array:
+def _in_parallel(work: Callable[[list[str]], Any], smiles: list[str]) -> list[Any]:
     from joblib import Parallel, delayed
 
     count = min(available_threads(), 1 + len(smiles) // _FEW_MOLECULES)
-    shares = (delayed(_measure)(share, descriptors) for share in np.array_split(smiles, count))
-    return np.vstack(Parallel(count)(shares))
+    shares = slices(len(smiles), min(_BATCH, math.ceil(len(smiles) / count)))
+    return list(Parallel(count)(delayed(work)(smiles[share]) for share in shares))
+
+
+def _parsed(text: str) -> Any:
+    """The molecule, or None."""
+    from rdkit import Chem
+
+    strict = Chem.SmilesParserParams()
+    strict.parseName = False  # or whatever follows a space would be dropped
+    return Chem.MolFromSmiles(text, strict) if text.isascii() else None
+
+
+def _refuse_unreadable(cells: Cells, name: str, readable: Any) -> None:
+    faulty = ~np.array(readable)
+    refuse_rows(cells, name, faulty, "is no SMILES that RDKit can read", "Correct or remove it.")
+
+
+def _morgan() -> Any:
+    from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
+
+    return GetMorganGenerator(_RADIUS, fpSize=BITS, includeChirality=True)
+
+
+def _count(smiles: list[str]) -> tuple[Any, list[bool]]:
+    """The counts of those that can be read, and which those are."""
+    from rdkit import rdBase
+    from scipy.sparse import csr_array
+
+    morgan = _morgan()
+    with rdBase.BlockLogs():
+        molecules = [_parsed(text) for text in smiles]
+    counts = [morgan.GetCountFingerprintAsNumPy(one) for one in molecules if one is not None]
+    matrix = csr_array(np.reshape(counts, (-1, BITS)))
+    return matrix.astype(float), [one is not None for one in molecules]
 
 
 def _measure(smiles: Sequence[str], descriptors: list[str]) -> Array:
     from rdkit import Chem, rdBase
-    from rdkit.Chem import Descriptors, rdFingerprintGenerator
+    from rdkit.Chem import Descriptors
 
     known = dict(Descriptors.descList)
     if absent := [name for name in descriptors if name not in known]:
         raise InputError(f"This RDKit lacks the model's descriptor {absent[0]}. Upgrade it.")
-    morgan = rdFingerprintGenerator.GetMorganGenerator(_RADIUS, fpSize=BITS, includeChirality=True)
-    values = np.empty((len(smiles), BITS + len(descriptors)))
+    morgan, values = _morgan(), np.empty((len(smiles), BITS + len(descriptors)))
     with rdBase.BlockLogs():
         for row, text in zip(values, smiles, strict=True):
-            molecule = Chem.MolFromSmiles(str(text))
+            molecule = Chem.MolFromSmiles(text)
             row[:BITS] = morgan.GetCountFingerprintAsNumPy(molecule)
             row[BITS:] = [_or_nan(known[name], molecule) for name in descriptors]
     return values
