@@ -78,23 +78,20 @@ def main() -> None:
 
 def _recombined(smiles: Any) -> list[str]:
     """Many new molecules, each made of two halves of the given ones."""
-    from rdkit import Chem, rdBase
+    from rdkit import Chem
     from rdkit.Chem import BRICS
 
     pieces = set()
     for whole in (Chem.MolFromSmiles(text) for text in smiles if "." not in text):
         for ends, _ in BRICS.FindBRICSBonds(whole):
-            bond = whole.GetBondBetweenAtoms(*ends).GetIdx()
-            cut = Chem.FragmentOnBonds(whole, [bond], dummyLabels=[(1, 1)])
-            pieces.update(Chem.MolToSmiles(cut).replace("[1*]", "[*:1]").split("."))
+            if (bond := whole.GetBondBetweenAtoms(*ends)).GetBondType() == Chem.BondType.SINGLE:
+                cut = Chem.FragmentOnBonds(whole, [bond.GetIdx()], dummyLabels=[(1, 1)])
+                pieces.update(Chem.MolToSmiles(cut).replace("[1*]", "[*:1]").split("."))
     halves = [one for one in map(Chem.MolFromSmiles, sorted(pieces)) if 6 <= one.GetNumAtoms() < 23]
     rng, made = np.random.default_rng(0), {}
-    with rdBase.BlockLogs():
-        while len(made) < _MANY:
-            first, second = rng.integers(len(halves), size=2)
-            text = Chem.MolToSmiles(Chem.molzip(halves[first], halves[second]))
-            if Chem.MolFromSmiles(text):
-                made[text] = None
+    while len(made) < _MANY:
+        first, second = rng.integers(len(halves), size=2)
+        made[Chem.MolToSmiles(Chem.molzip(halves[first], halves[second]))] = None
     return list(made)
 
 
