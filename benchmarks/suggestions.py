@@ -18,7 +18,7 @@ from sklearn.datasets import make_friedman1
 from tables import CLASSES, REGRESSION, Split, fitted
 from threadpoolctl import threadpool_limits
 
-from eigenalign import KernelRidgeCV
+from eigenalign import KernelRidgeClassifierCV, KernelRidgeCV
 
 _MOLECULES = ["freesolv", "ESOL", "lipophilicity"]
 _SEEDS = (3, 4, 5)  # the method was chosen on the splits of seeds 1 and 2
@@ -99,7 +99,7 @@ def many_candidates() -> None:
     """The whole command on 100,000 candidates, for a model of 2000 rows."""
     x, y = make_friedman1(2000 + _MANY, 20, noise=1, random_state=0)
     numbers = pd.DataFrame(x).add_prefix("x").round(6)
-    drugs, esol = molecule_table("lipophilicity"), molecule_table("ESOL")
+    small, esol, drugs = map(molecule_table, _MOLECULES)
     library = pd.DataFrame({"smiles": _recombined(drugs.smiles[2000:])})
     reviews = pd.read_parquet(data_folder() / "suite/review_polarity.parquet").text
     lines = reviews.str.split("\n").explode().drop_duplicates().to_frame()
@@ -109,19 +109,22 @@ def many_candidates() -> None:
         "sentences": (lines[-2000:], lines.text[-2000:].str.count("e"), sentences),
         "lipophilicity": (drugs[["smiles"]][:2000], drugs.target[:2000], library),
         "ESOL": (esol[["smiles"]], esol.target, library),
+        "freesolv's classes": (small[["smiles"]], small.target < -6, library),
     }
     found = []
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         model, file, out = (str(Path(folder, name)) for name in ("m.npz", "c.csv", "next.csv"))
         for name, (known, target, candidates) in cases.items():
-            KernelRidgeCV().fit(known, target).save(model)
+            classes = target.dtype == bool
+            (KernelRidgeClassifierCV if classes else KernelRidgeCV)().fit(known, target).save(model)
             candidates.to_csv(file, index=False)
-            goal, picks = "min" if name == "ESOL" else "max", set()
+            goal = "min" if name == "ESOL" else "max --target True" if classes else "max"
+            picks, value = set(), "probability_True" if classes else "prediction"
             for flags in ["error", goal] + [f"{goal} --exact"] * (candidates is library):
                 command = ["eigenalign", "suggest", model, file, "--out", out, "--goal"]
                 seconds, peak = watched([sys.executable, "-m", *command, *flags.split()])
                 earlier, picks = picks, set((picked := pd.read_csv(out)).row)
                 shared = len(earlier & picks) if "--exact" in flags else None
-                found.append((name, flags, seconds, peak / 1e9, picked.prediction.mean(), shared))
+                found.append((name, flags, seconds, peak / 1e9, picked[value].mean(), shared))
     columns = ["inputs", "goal", "seconds", "GB", "mean prediction", "also picked by screening"]
     publish("many_candidates", pd.DataFrame(found, columns=columns))

@@ -16,7 +16,7 @@ from eigenalign.encoders.schema import Schema
 from eigenalign.notices import Notice
 
 MOST_UNSCREENED = 10_000
-ROUNDS = (1500, 2000, 2000)
+ROUNDS = (1500, 1000, 1000, 1000, 1000)
 """How many molecules are predicted: first at random, and then the imitation's best."""
 _RIDGE = 10.0
 
@@ -36,6 +36,7 @@ def screened(
     notices: list[Notice],
 ) -> tuple[Array, Array]:
     """The places and the features of the rows that seem to have the highest `promise`."""
+    from scipy.stats import norm, rankdata
     from sklearn.linear_model import Ridge
 
     firsts = np.flatnonzero(~cells.texts(name).duplicated())
@@ -45,7 +46,9 @@ def screened(
     places, values, features = np.empty(0, int), np.empty(0), list[Array]()
     for size in ROUNDS:
         if len(places):
-            guesses = Ridge(_RIDGE).fit(counts[places], values).predict(counts)
+            # By rank, or probabilities that crowd near 0 or 1 would all look alike.
+            scores = norm.ppf(rankdata(values) / (len(values) + 1))
+            guesses = Ridge(_RIDGE).fit(counts[places], scores).predict(counts)
             guesses[places] = -np.inf
         best = np.sort(np.argsort(-guesses, kind="stable")[:size])
         features.append(np.vstack(list(schema.batches(cells[best], [name], notices))))
