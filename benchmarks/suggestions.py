@@ -51,7 +51,11 @@ def _trial(job: tuple[str, int]) -> dict[str, Any]:
             "table": job[0],
             "ratio": _error(split, model.suggest(candidates, _PICKED)) / random,
         }
-        if not split.classes:
+        if split.classes:
+            rarest = np.bincount(split.y).argmin()
+            hits = values[model.suggest(candidates, _BEST, "max", rarest)] == rarest
+            found["hits"], found["share"] = hits.mean(), np.mean(values == rarest)
+        else:
             ranks = pd.Series(values).rank(pct=True).to_numpy()
             found["max"] = ranks[model.suggest(candidates, _BEST, "max")].mean()
             found["min"] = 1 - ranks[model.suggest(candidates, _BEST, "min")].mean()
@@ -59,11 +63,14 @@ def _trial(job: tuple[str, int]) -> dict[str, Any]:
 
 
 def main() -> None:
-    """`ratio` is the error over that after random picks. `max` and `min` are mean percentiles."""
+    """`ratio` is the error over that after random picks. `max` and `min` are mean percentiles.
+
+    `hits` is the part of the picks that are of the rarest class, and `share` that of all rows.
+    """
     with ProcessPoolExecutor(2) as pool:
         every = pd.DataFrame(pool.map(_trial, product(_MOLECULES + REGRESSION + CLASSES, _SEEDS)))
-    tables = every.groupby("table", sort=False)
-    table = tables.ratio.agg(ratio=gmean, low="min", high="max").join(tables[["max", "min"]].mean())
+    tables, goals = every.groupby("table", sort=False), ["max", "min", "hits", "share"]
+    table = tables.ratio.agg(ratio=gmean, low="min", high="max").join(tables[goals].mean())
     publish("suggestions", table.reset_index())
     logs = np.log(table.ratio)
     summary = {
@@ -71,7 +78,7 @@ def main() -> None:
         "standard error": logs.sem(),
         "tables won": (logs < 0).sum(),
         "trials won": (every.ratio < 1).mean(),
-        **every[["max", "min"]].mean(),
+        **every[goals].mean(),
     }
     publish("suggestions_summary", pd.DataFrame([summary]))
 

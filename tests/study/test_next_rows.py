@@ -72,3 +72,13 @@ def test_refusals(model):
     with pytest.raises(InputError, match="one of 'hit', 'miss'"):
         classifier.suggest(x + 0.5, goal="max")
     assert classifier.suggest(x + 0.5, 1, "max", "hit")[0] > 5
+
+
+@pytest.mark.parametrize(("goal", "sign"), [("max", 1), ("min", -1)])
+def test_the_picks_for_a_class_are_among_its_likeliest(goal, sign):
+    rng = np.random.default_rng(0)
+    x, candidates = rng.standard_normal((120, 30)), rng.standard_normal((1000, 30))
+    classifier = KernelRidgeClassifierCV("rbf", gamma=0.05, scaling="standard")
+    classifier.fit(x, np.where(x[:, :3].sum(axis=1) > 0, "hit", "miss"))
+    ranks = pd.Series(sign * classifier.predict_proba(candidates)[:, 0]).rank(pct=True)
+    assert ranks[classifier.suggest(candidates, 10, goal, "hit")].min() > 0.97

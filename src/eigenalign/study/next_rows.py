@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy.special import logit
 
 from eigenalign.core import acquisition, grouping
 from eigenalign.core.arrays import Array
@@ -22,6 +23,7 @@ SHORTLIST = 4000
 """How many candidates are weighed against each other."""
 _TYPICAL = 0.6  # a coverage that few residuals can give, and whose arms are near one deviation
 _AXES, _SAME = 6, 1e-4  # rows are the same if they lie so close along so many random axes
+_SURE = 1e-15  # keeps log-odds finite
 _STRANGE = 0.05  # no label is spent for the sake of this share of the rows, the least familiar
 
 
@@ -95,18 +97,19 @@ def _surveyed(count: int, wish: Wish) -> Array:
 
 def _picks(model: FittedModel, batches: Iterable[Array], wish: Wish) -> Array:
     """Places among the rows of the `batches`, best first, and no two the same."""
-    familiarity, place = _familiarity(model), _place(model, wish)
+    familiarity = _familiarity(model)
     places, features, means = _shortlist(model, batches, wish)
     if not len(places):
         return places
     covariance, ridge = familiarity.covariance(model.kernel, features), float(familiarity.ridge)
     doubts, count = np.sqrt(np.diagonal(covariance).clip(0) + ridge), min(wish.rows, len(places))
     if wish.goal != "error":
-        sizes = _spreads(model, features, place) / doubts
+        sizes = _spreads(model, wish, features) / doubts
         return places[acquisition.most_promising(covariance, ridge, means, sizes, count)]
     weights = 1.0 * (doubts <= np.quantile(doubts, 1 - _STRANGE, method="higher"))
     if model.classes:  # a label changes little where the class is plain
-        weights *= (_spreads(model, features, place) / doubts) ** 2 + 1e-12
+        mixed = (1 - np.sum(model.probabilities(features) ** 2, axis=1)) / 2
+        weights *= mixed / doubts**2 + 1e-12
     return places[acquisition.most_informative(covariance, ridge, weights, count)]
 
 
@@ -157,16 +160,22 @@ class _Known:
 
 
 def _promise(model: FittedModel, wish: Wish, features: Array) -> Array:
+    """The prediction, or a class's log-odds, with the sign that makes more better."""
     if wish.goal == "error":
         return np.zeros(len(features))
-    values = model.probabilities(features) if model.classes else model.scores(features)
+    if model.classes:
+        values = logit(model.probabilities(features).clip(_SURE, 1 - _SURE))
+    else:
+        values = model.scores(features)
     return values[:, _place(model, wish)] * (1 if wish.goal == "max" else -1)
 
 
-def _spreads(model: FittedModel, features: Array, place: int) -> Array:
-    """How far each row's label may lie from its prediction, shape (m,)."""
+def _spreads(model: FittedModel, wish: Wish, features: Array) -> Array:
+    """How far each row's label may lie from its promise, shape (m,).
+
+    Log-odds all get one unit. A label's own deviation would favour the less likely candidates.
+    """
     if model.classes:
-        chances = model.probabilities(features)
-        return np.sqrt((1 - np.sum(chances**2, axis=1)) / 2)
-    lower, upper = model.ends(features, _TYPICAL)[..., place]
+        return np.ones(len(features))
+    lower, upper = model.ends(features, _TYPICAL)[..., _place(model, wish)]
     return np.where(np.isfinite(upper - lower), (upper - lower) / 2, 1.0)
