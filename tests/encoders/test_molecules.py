@@ -89,6 +89,9 @@ def test_without_rdkit_a_guess_is_set_aside_and_a_statement_is_refused(monkeypat
     assert any("pip install rdkit" in message for message in messages)
     with pytest.raises(InputError, match=r"pip install '.\[molecules\]'"):
         to_dataset(frame, Roles(["y"], kind=["structure=smiles"]))
+    named = as_table(table().assign(name=[f"m{row}" for row in range(64)]))
+    with pytest.raises(InputError, match="pip install rdkit"):
+        to_dataset(named, Roles(["y"]))
 
 
 def test_a_saved_model_encodes_new_molecules_and_doubts_strange_ones(tmp_path):

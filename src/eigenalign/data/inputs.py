@@ -74,7 +74,10 @@ class InputColumns:
         names = list(dict.fromkeys(inside.get(name, name) for name in self.names))
         keep = [n for one in listed(self.roles.keep) for n in self.table.find(str(one))]
         kinds = dict.fromkeys(self.numbers, "number") | kinds
-        schema = Schema.of(cells, names, keep, kinds, {n: one.encoder for n, one in ready.items()})
+        encoders = {name: one.encoder for name, one in ready.items()}
+        schema = Schema.of(
+            cells, names, keep, kinds, encoders, cure=notices[0]["message"] if notices else ""
+        )
         encoded = schema.encode(cells, ready=ready)
         encoded.notices[:] = few(
             [*notices, *schema.notices(set(each) - set(self._stated)), *encoded.notices]

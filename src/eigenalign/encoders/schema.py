@@ -42,10 +42,12 @@ class Schema:
         keep: Collection[str],
         kinds: Mapping[str, str],
         ready: Mapping[str, Encoder],
+        cure: str = "",
     ) -> Self:
         """Learn the columns `names`, but for those whose encoders are `ready`.
 
-        One among `kinds` is of that kind whatever it looks like.
+        One among `kinds` is of that kind whatever it looks like. `cure` is the advice if no column
+        turns out to be usable, where the caller knows why.
         """
 
         def encoder(name: str) -> Encoder:
@@ -57,11 +59,11 @@ class Schema:
         if not any(column.width for column in columns):
             reasons = "".join(f" {c.name!r} is {c.description}." for c in columns[:5])
             reasons = reasons.replace("is identifier", "has no value twice")
-            raise InputError(
-                f"No column is left to predict from.{reasons} Add inputs that vary over more than "
-                f"one sample, check how the columns were split, or say what a column holds with "
-                f"{spelled('kind')}."
+            advice = cure or (
+                f"{reasons} Add inputs that vary over more than one sample, check how the columns "
+                f"were split, or say what a column holds with {spelled('kind')}."
             )
+            raise InputError(f"No column is left to predict from. {advice.strip()}")
         return cls(columns)
 
     @classmethod

@@ -33,12 +33,13 @@ Arguments: Any = make_dataclass(
 
 
 def described() -> str:
-    """An entry for each argument, as in a docstring."""
+    """A list of the arguments, as Markdown for a docstring."""
     entries = []
     for argument, (_, option, default) in _DECLARED.items():
         choices = " or ".join(map(repr, option.choices))
         text = (option.argument_help or option.help) + (f" ({choices})" if choices else "")
-        entries += [f"{argument}={default!r}", textwrap.indent(textwrap.fill(text, 92), "    ")]
+        entry = f"- `{argument}={default!r}`: {text}"
+        entries.append(textwrap.fill(entry, 96, subsequent_indent="  ", break_on_hyphens=False))
     return textwrap.indent("\n".join(entries), "    ")
 
 
