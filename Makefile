@@ -2,6 +2,7 @@
 PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
+COMMA := ,
 NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
 .PHONY: paper full test lint oldest docs bench
@@ -31,9 +32,10 @@ docs: .venv/has-docs
 bench: .venv/has-bench
 	$(BIN)/python benchmarks/speed.py $(WORK)
 
+# One extra, or several with commas between them.
 .venv/has-%: pyproject.toml envs/constraints.txt .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable '.[$*]'
-	touch $@
+	touch $@ $(addprefix .venv/has-,$(subst $(COMMA), ,$*))
 
 # One that is broken, or that too old a Python made, is made again.
 ifneq ($(shell test -x $(BIN)/pip && $(BIN)/python $(NEW_ENOUGH) 2>/dev/null && echo usable),usable)

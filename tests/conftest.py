@@ -36,6 +36,7 @@ def device(request):
     """NumPy, PyTorch on the CPU, and a GPU where there is one."""
     if request.param != "cpu":
         torch = pytest.importorskip("torch", reason="the gpu extra is not installed")
+        torch.set_num_threads(1)  # two workers' threads, spinning, make a test ten times slower
         if request.param == "cuda" and not torch.cuda.is_available():
             pytest.skip("there is no GPU")
     return request.param
